@@ -1,0 +1,62 @@
+# Every target sets up what it needs in .venv, from Python and make alone.
+
+PYTHON ?= python3
+PROFILE ?= demo
+PORT ?= 8080
+REFERENCE_DATA ?= ../shared/data
+UV_VERSION := 0.14.0
+
+export REFERENCE_DATA := $(shell cd "$(REFERENCE_DATA)" 2>/dev/null && pwd || echo "$(REFERENCE_DATA)")
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export SCARF_ANALYTICS := false
+OFFLINE := AWS_EC2_METADATA_DISABLED=true AWS_ACCESS_KEY_ID=unused AWS_SECRET_ACCESS_KEY=unused
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: run up reference accuracy install test test-stack lint bench constraints
+
+run: $(INSTALLED)  ## One monthly cycle through Airflow's DAGs, in work/<profile>
+	@$(BIN)/pancan init "work/$(PROFILE)" --profile "$(PROFILE)" --update
+	@cd "work/$(PROFILE)" && $(if $(filter demo,$(PROFILE)),$(OFFLINE)) pancan run --airflow
+
+up: $(INSTALLED)  ## The same workspace, with the Airflow UI left running
+	@$(BIN)/pancan init "work/$(PROFILE)" --profile "$(PROFILE)" --update
+	@cd "work/$(PROFILE)" && exec pancan up --port $(PORT)
+
+work/reference-mirror/gdc/status.json: | $(INSTALLED)
+	$(BIN)/python -m tests.reference.mirror "$(REFERENCE_DATA)" work/reference-mirror
+
+reference: $(INSTALLED) work/reference-mirror/gdc/status.json  ## One cycle on the real reference data
+	@$(BIN)/pancan init work/reference --profile tests/reference/profile.yaml --update
+	@cd work/reference && $(OFFLINE) PANCAN_MIRROR=../reference-mirror pancan run --airflow
+
+accuracy: $(INSTALLED) work/reference-mirror/gdc/status.json  ## The cross-validated figures of docs/models.md
+	$(OFFLINE) $(BIN)/python -m benchmarks.accuracy $(ONLY)
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 13) else "pancan needs Python 3.11 or 3.12; try make PYTHON=python3.12")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet --disable-pip-version-check uv==$(UV_VERSION)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadgroup --ignore=tests/stack
+
+test-stack: $(INSTALLED)  ## Tests on real PostgreSQL, Redis and SeaweedFS servers, and in Chromium
+	tests/stack/install-servers
+	$(BIN)/pytest tests/stack
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(INSTALLED)  ## Each step against its baseline; ratios go to work/bench.json
+	$(OFFLINE) $(BIN)/python -m benchmarks $(ONLY)
+
+constraints: $(INSTALLED)  ## Pin again after a change to pyproject.toml
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml -o constraints.txt

@@ -1,0 +1,94 @@
+"""A store under an S3 prefix. Endpoint and keys come from the usual AWS settings."""
+
+import mimetypes
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import boto3
+from boto3.exceptions import Boto3Error
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+from pipelines.errors import PancanError, SourceError
+from pipelines.store.base import Store
+from pipelines.store.folder import replacing
+
+LOST_RACE = {"PreconditionFailed", "ConditionalRequestConflict"}
+
+
+class S3Store(Store):
+    def __init__(self, url: str) -> None:
+        self.bucket, _, prefix = url.removeprefix("s3://").rstrip("/").partition("/")
+        self.prefix = f"{prefix}/" if prefix else ""
+        self.client = boto3.client("s3", config=Config(retries={"mode": "standard", "max_attempts": 8}))
+
+    @contextmanager
+    def _explaining(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except (ClientError, Boto3Error) as error:
+            raise PancanError(f"{self.url(key)}: {error}") from error
+        except BotoCoreError as error:
+            raise SourceError(f"{self.url(key)}: {error}") from error
+
+    def _object(self, key: str) -> dict[str, str]:
+        return {"Bucket": self.bucket, "Key": self.prefix + key}
+
+    def url(self, key: str = "") -> str:
+        return f"s3://{self.bucket}/{self.prefix}{key}".rstrip("/")
+
+    def read(self, key: str) -> tuple[bytes, str] | None:
+        with self._explaining(key):
+            try:
+                reply = self.client.get_object(**self._object(key))
+            except self.client.exceptions.NoSuchKey:
+                return None
+            return reply["Body"].read(), reply["ETag"]
+
+    def swap(self, key: str, data: bytes, tag: str | None) -> bool:
+        condition = {"IfMatch": tag} if tag else {"IfNoneMatch": "*"}
+        with self._explaining(key):
+            try:
+                self.client.put_object(**self._object(key), Body=data, **condition, **_content_type(key))
+            except ClientError as error:
+                if error.response["Error"]["Code"] not in LOST_RACE:
+                    raise
+                # A write whose reply was lost is retried by boto3, and then loses the race against itself.
+                found = self.read(key)
+                return found is not None and found[0] == data
+        return True
+
+    def put(self, key: str, data: bytes) -> None:
+        with self._explaining(key):
+            self.client.put_object(**self._object(key), Body=data, **_content_type(key))
+
+    def upload(self, key: str, path: Path) -> None:
+        with self._explaining(key):
+            self.client.upload_file(str(path), **self._object(key), ExtraArgs=_content_type(key))
+
+    def download(self, key: str, path: Path) -> None:
+        with self._explaining(key), replacing(path) as partial:
+            self.client.download_file(**self._object(key), Filename=str(partial))
+
+    def keys(self, prefix: str) -> list[str]:
+        folder = f"{self.prefix}{prefix.rstrip('/')}/"
+        with self._explaining(prefix):
+            pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=folder)
+            return sorted(item["Key"].removeprefix(self.prefix) for page in pages for item in page.get("Contents", []))
+
+    def delete(self, key: str) -> None:
+        with self._explaining(key):
+            self.client.delete_object(**self._object(key))
+
+    def version_id(self, key: str) -> str | None:
+        with self._explaining(key):
+            return self.client.head_object(**self._object(key)).get("VersionId")
+
+    def is_versioned(self) -> bool:
+        with self._explaining(""):
+            return self.client.get_bucket_versioning(Bucket=self.bucket).get("Status") == "Enabled"
+
+
+def _content_type(key: str) -> dict[str, str]:
+    return {"ContentType": mimetypes.guess_type(key)[0] or "application/octet-stream"}
