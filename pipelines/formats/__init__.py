@@ -1,0 +1,1 @@
+"""Bytes to Arrow. Nothing here touches the network."""

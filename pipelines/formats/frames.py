@@ -1,0 +1,26 @@
+"""A DataFrame, read by the same rules as the file that it would be saved as."""
+
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
+
+from pipelines.errors import InputError
+from pipelines.formats.detect import Hints, Understood, read_file
+
+
+def read_frame(frame: pd.DataFrame, hints: Hints) -> Understood:
+    index = [] if frame.index.dtype.kind in "iu" else [frame.index]
+    columns = [*index, *(frame.iloc[:, position] for position in range(frame.shape[1]))]
+    arrays = [
+        pa.array(column if column.dtype.kind in "iuf" else column.astype("str"), from_pandas=True) for column in columns
+    ]
+    titles = [str(frame.index.name or "sample")] * len(index) + [str(title) for title in frame.columns]
+    with tempfile.TemporaryDirectory() as folder:
+        csv.write_csv(pa.table(arrays, names=titles), path := Path(folder, "DataFrame"))
+        try:
+            return read_file(path, hints)
+        except InputError as error:
+            raise InputError(f"The {error}") from error

@@ -1,0 +1,91 @@
+"""GEO series matrices: what is said of each sample, and the table where there is one."""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from pipelines.errors import InputError
+from pipelines.formats.beta_table import Scale, holds_probe, read_probe_rows, refuse_repeated_probes
+from pipelines.formats.betas import BetaTable
+from pipelines.formats.text import MAX_LINE_BYTES, Row, blocks, cells, lines
+
+BEGIN, END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
+MAX_METADATA_BYTES = 8 * MAX_LINE_BYTES
+PLAIN_FIELDS = {
+    "!sample_geo_accession": "accession",
+    "!sample_title": "title",
+    "!sample_source_name_ch1": "source",
+    "!sample_description": "description",
+    "!sample_platform_id": "platform",
+}
+
+
+@dataclass(frozen=True)
+class SeriesMatrix:
+    fields: dict[str, dict[str, str]]
+    """By GSM accession: `title`, `source`, `description`, `platform` and each characteristic, keys in lower case."""
+    betas: BetaTable | None
+
+
+def _read_fields(stream: BinaryIO) -> dict[str, dict[str, str]]:
+    samples: list[dict[str, str]] = []
+    size = 0
+    for line in lines(stream):
+        if line.lstrip(b'"').lower().startswith(BEGIN):
+            break
+        if (size := size + len(line)) > MAX_METADATA_BYTES:
+            raise InputError(f"more than {MAX_METADATA_BYTES >> 20} MiB stand before its table")
+        if not line.lstrip(b'"').lower().startswith(b"!sample_"):
+            continue
+        key, *values = next(
+            csv.reader([line.decode(errors="replace").replace("\r", " ").rstrip(" \n")], delimiter="\t")
+        )
+        key = key.strip().lower()
+        if key not in PLAIN_FIELDS and key != "!sample_characteristics_ch1":
+            continue
+        samples = samples or [{} for _ in values]
+        if len(values) != len(samples):
+            raise InputError(f"{key} has {len(values)} cells for {len(samples)} samples")
+        for sample, value in zip(samples, values, strict=True):
+            name = PLAIN_FIELDS.get(key)
+            if name is None:
+                name, value = value.split(":", 1) if ":" in value else ("characteristics", value)
+            name, value = name.strip().lower(), value.strip()
+            if value:
+                sample[name] = f"{sample[name]}; {value}" if name in sample else value
+    else:
+        raise InputError("it ends before !series_matrix_table_begin")
+    fields = {sample.pop("accession"): sample for sample in samples if "accession" in sample}
+    if not fields:
+        raise InputError("it names no sample in !Sample_geo_accession")
+    return fields
+
+
+def _until_end(stream: BinaryIO, first: bytes) -> Iterator[bytes]:
+    for block in blocks(stream, first):
+        table, found, _ = block.partition(END)
+        yield table.removesuffix(b'"') if found else table
+        if found:
+            for _ in blocks(stream):  # only a stream read to its end has had its gzip checksum checked
+                pass
+            return
+    raise InputError("it ends before !series_matrix_table_end, so it is cut short")
+
+
+def read_series_matrix(stream: BinaryIO, scale: Scale = "beta", *, table: bool = True) -> SeriesMatrix:
+    """With `table` false the values are passed over, though the file must still be whole."""
+    fields = _read_fields(stream)
+    filled = (line for line in lines(stream) if line.strip())
+    header, first = next(filled, b""), next(filled, b"")
+    if not table or END in first or END in header:
+        for _ in _until_end(stream, header + first):
+            pass
+        return SeriesMatrix(fields, None)
+    row = Row(first, "\t", cells(first, "\t"), [header])
+    if not holds_probe(row.cells):
+        raise InputError(f"its table starts with {row.cells[0]!r}, which is not a methylation probe")
+    betas = refuse_repeated_probes(read_probe_rows(_until_end(stream, first), row, "", scale))
+    if set(betas.samples) != set(fields):
+        raise InputError(f"its table and its metadata differ in sample {min(set(betas.samples) ^ set(fields))}")
+    return SeriesMatrix(fields, betas)
