@@ -1,0 +1,1 @@
+"""Catalogs, Parquet shards and their summaries, as they lie under data/."""

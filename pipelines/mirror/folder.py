@@ -1,0 +1,181 @@
+"""Writing a mirror's folder, with files shaped like the real services' own."""
+
+import gzip
+import hashlib
+import json
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+IGSR_FOLDER = "data_collections/1000_genomes_project/release/20190312_biallelic_SNV_and_INDEL"
+MANIFEST = "GPL13534_HumanMethylation450_15017482_v.1.1.csv.gz"
+BETAS = {
+    "data_category": "DNA Methylation",
+    "data_type": "Methylation Beta Value",
+    "analysis": {"workflow_type": "SeSAMe Methylation Beta Estimation"},
+    "platform": "Illumina Human Methylation 450",
+}
+MAF = {
+    "data_category": "Simple Nucleotide Variation",
+    "data_type": "Masked Somatic Mutation",
+    "analysis": {"workflow_type": "Aliquot Ensemble Somatic Variant Merging and Masking"},
+}
+
+
+def compress(text: str) -> bytes:
+    return gzip.compress(text.encode(), compresslevel=3, mtime=0)
+
+
+def _uuid(*parts: str) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, " ".join(parts)))
+
+
+def _sample(barcode: str, ffpe: bool = False) -> dict[str, Any]:
+    return {
+        "submitter_id": barcode[:16],
+        "tissue_type": "Tumor" if barcode[13] == "0" else "Normal",
+        "preservation_method": "FFPE" if ffpe else "Unknown",
+        "portions": [{"analytes": [{"aliquots": [{"submitter_id": barcode}]}]}],
+    }
+
+
+def beta_text(probes: Iterable[str], values: Iterable[float]) -> bytes:
+    return "".join(
+        f"{probe}\t{'NA' if value != value else f'{value:.15g}'}\n" for probe, value in zip(probes, values, strict=True)
+    ).encode()
+
+
+def maf_bytes(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
+    comments = [
+        "#version gdc-1.0.0",
+        "#annotation.spec gdc-2.0.0-aliquot-merged-masked",
+        "#sort.order BarcodesAndCoordinate",
+    ]
+    return compress("\n".join([*comments, *("\t".join(map(str, row)) for row in (header, *rows)), ""]))
+
+
+class MirrorFolder:
+    """Opens a folder, new or not. The GDC's listings change on disk at `release`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.files, self.cases, self.annotations = (self._read(name) for name in ("files", "cases", "annotations"))
+
+    def _read(self, endpoint: str) -> dict[str, dict[str, Any]]:
+        path = self.root / "gdc" / f"{endpoint}.json"
+        return {one["id"]: one for one in json.loads(path.read_bytes())} if path.exists() else {}
+
+    def write(self, name: str, data: bytes) -> Path:
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+        return path
+
+    def add_case(self, project: str, patient: str, *, sex: str = "", age: int | None = None, stage: str = "") -> None:
+        diagnosis = {
+            "diagnosis_is_primary_disease": True,
+            "age_at_diagnosis": age and age * 366,
+            "ajcc_pathologic_stage": stage or None,
+        }
+        case_id = _uuid(patient)
+        self.cases[case_id] = {
+            "id": case_id,
+            "case_id": case_id,
+            "submitter_id": patient,
+            "project": {"project_id": project, "program": {"name": "TCGA"}},
+            "demographic": {"sex_at_birth": sex or None, "age_at_index": age},
+            "diagnoses": [{"diagnosis_is_primary_disease": False, "ajcc_pathologic_stage": "Stage 0"}, diagnosis],
+        }
+
+    def add_file(
+        self, project: str, barcode: str, kind: Mapping[str, Any], data: bytes, *, issue: str = "", ffpe: bool = False
+    ) -> str:
+        """`kind` is BETAS or MAF. Another `issue` gives the same aliquot's file another id."""
+        patient, is_maf = barcode[:12], kind["data_type"] == MAF["data_type"]
+        if _uuid(patient) not in self.cases:
+            self.add_case(project, patient)
+        file_id = _uuid(barcode, kind["data_type"], issue)
+        name = _uuid(file_id) + (
+            ".wxs.aliquot_ensemble_masked.maf.gz" if is_maf else ".methylation_array.sesame.level3betas.txt"
+        )
+        self.write(f"gdc/data/{file_id}/{name}", data)
+        case = {name: self.cases[_uuid(patient)][name] for name in ("case_id", "submitter_id", "project")}
+        samples = [_sample(barcode, ffpe), *([_sample(f"{patient}-10A-01D-0000-08")] if is_maf else [])]
+        listed = {
+            "id": file_id,
+            "file_id": file_id,
+            "file_name": name,
+            "access": "open",
+            "cases": [case | {"samples": samples}],
+        }
+        self.files[file_id] = listed | dict(kind)
+        return file_id
+
+    def annotate(self, entity: str, category: str, status: str = "Approved") -> None:
+        key = _uuid(entity, category)
+        self.annotations[key] = {
+            "id": key,
+            "annotation_id": key,
+            "entity_submitter_id": entity,
+            "category": category,
+            "status": status,
+        }
+
+    def release(self, number: int, title: str = "Data Release") -> None:
+        for endpoint, documents in (("files", self.files), ("cases", self.cases), ("annotations", self.annotations)):
+            self.write(f"gdc/{endpoint}.json", json.dumps(list(documents.values())).encode())
+        status = {"status": "OK", "version": 1, "data_release": f"{title} {number}.0"}
+        self.write("gdc/status.json", json.dumps(status).encode())
+
+    def add_manifest(self, header: str, rows: Iterable[str]) -> None:
+        padding = "," * header.count(",")
+        preamble = [f"{line}{padding}" for line in ("Illumina", "[Heading]", "[Assay]")]
+        text = "\n".join([*preamble, header, *rows, f"[Controls]{padding}", "27630314,STAINING,Red,DNP (High)", ""])
+        self.write(f"geo/platforms/GPL13nnn/GPL13534/suppl/{MANIFEST}", compress(text))
+
+    def series_path(self, accession: str, name: str) -> str:
+        return f"geo/series/{accession[:-3]}nnn/{accession}/{name}"
+
+    def add_series(
+        self,
+        accession: str,
+        samples: Mapping[str, Mapping[str, str]],
+        table: Iterable[str],
+        platform: str = "GPL13534",
+        *,
+        several: bool = False,
+    ) -> Path:
+        """`samples` gives each GSM's title and characteristics, and `table` the lines under the table's header."""
+
+        def line(key: str, values: Iterable[str]) -> str:
+            return "\t".join([key, *(f'"{value}"' for value in values)])
+
+        names = [name for name in next(iter(samples.values())) if name != "title"]
+        lines = [
+            line("!Series_geo_accession", [accession]),
+            "",
+            line("!Sample_title", (own.get("title", gsm) for gsm, own in samples.items())),
+            line("!Sample_geo_accession", samples),
+            *(
+                line("!Sample_characteristics_ch1", (f"{name}: {own[name]}" for own in samples.values()))
+                for name in names
+            ),
+            line("!Sample_platform_id", [platform] * len(samples)),
+            "!series_matrix_table_begin",
+            line('"ID_REF"', samples),
+            *table,
+            "!series_matrix_table_end\n",
+        ]
+        name = f"matrix/{accession}{f'-{platform}' * several}_series_matrix.txt.gz"
+        return self.write(self.series_path(accession, name), compress("\n".join(lines)))
+
+    def add_genotypes(self, panel: str, vcfs: Mapping[str, bytes]) -> None:
+        """`vcfs` are gzipped, by chromosome."""
+        checksums = []
+        for chromosome, data in vcfs.items():
+            name = f"ALL.chr{chromosome}.shapeit2_integrated_snvindels_v2a_27022019.GRCh38.phased.vcf.gz"
+            self.write(f"igsr/{IGSR_FOLDER}/{name}", data)
+            checksums.append(f"./{name}\t{len(data)}\t{hashlib.md5(data, usedforsecurity=False).hexdigest()}\n")
+        self.write(f"igsr/{IGSR_FOLDER}/20190312_biallelic_SNV_and_INDEL_MANIFEST.txt", "".join(checksums).encode())
+        self.write("igsr/release/20130502/integrated_call_samples_v3.20130502.ALL.panel", panel.encode())

@@ -1,0 +1,1 @@
+"""Listing and fetching. Each source is a module with the stage commands `catalog` and `ingest`."""

@@ -1,0 +1,139 @@
+"""The GDC's API: status, search and download."""
+
+import hashlib
+import io
+import json
+import tarfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from pipelines.errors import SourceError
+from pipelines.lake.catalog import Rows
+from pipelines.sources.http import Http, RefusedError, TransientError
+
+PAGE_SIZE = 500
+MAX_FILE_BYTES = 256 << 20
+SMALL_FILE_BYTES = 1 << 20
+BATCH_FILES = 100
+BATCH_BYTES = 16 << 20
+ARCHIVE_SLACK_BYTES = 16 << 20  # for MANIFEST.txt and other members that were not asked for
+
+
+@dataclass(frozen=True)
+class Page:
+    hits: Rows
+    total: int
+    warnings: dict[str, str]
+
+
+def parse_page(body: bytes) -> Page:
+    reply = json.loads(body)
+    return Page(reply["data"]["hits"], reply["data"]["pagination"]["total"], reply.get("warnings") or {})
+
+
+def parse_release(body: bytes) -> str:
+    status = json.loads(body)
+    if status["status"] != "OK":
+        raise ValueError(f"status {status['status']}")
+    version = status.get("data_release_version")
+    return (
+        f"release {version['major']}.{version['minor']} ({version['release_date']})"
+        if version
+        else status.get("data_release", "of unknown release")
+    )
+
+
+def matching(conditions: dict[str, Sequence[str]]) -> dict[str, Any]:
+    leaves = [{"op": "in", "content": {"field": field, "value": list(values)}} for field, values in conditions.items()]
+    return {"op": "and", "content": leaves}
+
+
+def batched(files: Rows) -> list[Rows]:
+    """Small files travel together and large ones alone. The same files always give the same batches."""
+    batches: list[Rows] = []
+    size = BATCH_BYTES
+    for file in sorted(files, key=lambda file: (file["size"] > SMALL_FILE_BYTES, file["md5"])):
+        if file["size"] > MAX_FILE_BYTES:
+            raise SourceError(f"File {file['id']} is listed at {file['size']:,} bytes; the limit is {MAX_FILE_BYTES:,}")
+        if file["size"] > SMALL_FILE_BYTES or size >= BATCH_BYTES or len(batches[-1]) == BATCH_FILES:
+            batches.append([])
+            size = 0
+        batches[-1].append(file)
+        size += file["size"]
+    return batches
+
+
+class GdcClient:
+    def __init__(self, base_url: str) -> None:
+        self.http = Http(base_url)
+
+    def release(self) -> str:
+        return self.http.fetch("GET", "status", parse_release)
+
+    def page(self, endpoint: str, **query: Any) -> Page:
+        page = self.http.fetch("POST", endpoint, parse_page, json=query)
+        if page.warnings:
+            raise SourceError(
+                f"The GDC's /{endpoint} no longer knows something that this client asks for: {page.warnings}"
+            )
+        return page
+
+    def search(self, endpoint: str, filters: dict[str, Any], **selection: str) -> Rows:
+        """Every hit, or a failure."""
+        order = f"{endpoint.removesuffix('s')}_id:asc"
+
+        def attempt() -> Rows:
+            hits: Rows = []
+            total = None
+            while total is None or len(hits) < total:
+                # Pages overlap by one hit. Counting alone would miss one removal offset by one addition.
+                overlap = [hit["id"] for hit in hits[-1:]]
+                position = {"from": len(hits) - len(overlap), "size": PAGE_SIZE, "sort": order}
+                page = self.page(endpoint, filters=filters, **selection, **position)
+                total = page.total if total is None else total
+                fresh = page.hits[len(overlap) :]
+                if (
+                    page.total != total
+                    or [hit["id"] for hit in page.hits[: len(overlap)]] != overlap
+                    or (total and not fresh)
+                ):
+                    raise TransientError(f"The GDC's list of {endpoint} shifted between pages")
+                hits += fresh
+            if len({hit["id"] for hit in hits}) != total:
+                raise TransientError(f"The GDC's list of {endpoint} does not hold the {total:,} entries that it counts")
+            return hits
+
+        return self.http.retrying(attempt)
+
+    def download(self, files: Rows, receive: Callable[[dict[str, Any], bytes], None]) -> None:
+        """Hand over each file once, verified against its listing. Nothing is ever written under an archive's names."""
+        owed = {file["id"]: file for file in files}
+
+        def attempt_archive() -> None:
+            if len(owed) < 2:  # for one id the service sends the bare file
+                return
+            allowance = ARCHIVE_SLACK_BYTES + sum(file["size"] for file in owed.values())
+            with self.http.open("POST", "data?tarfile", json={"ids": list(owed)}) as reply:
+                reply.raw.decode_content = True
+                try:
+                    with tarfile.open(fileobj=reply.raw, mode="r|*", bufsize=1 << 16) as archive:
+                        for member in archive:
+                            if (allowance := allowance - member.size - tarfile.BLOCKSIZE) < 0:
+                                raise SourceError("The GDC's archive is far larger than the files that were asked for")
+                            file = owed.get(member.name.partition("/")[0])
+                            if file and member.isreg() and member.size == file["size"]:
+                                data = archive.extractfile(member).read()  # type: ignore[union-attr]
+                                if hashlib.md5(data, usedforsecurity=False).hexdigest() == file["md5"]:
+                                    receive(owed.pop(file["id"]), data)
+                except (tarfile.TarError, EOFError) as error:
+                    raise TransientError(f"The GDC's archive is cut short or is no archive ({error})") from None
+
+        # One refused id fails a whole batch. Asked for alone, each file either arrives or is named in the failure.
+        with suppress(RefusedError):
+            self.http.retrying(attempt_archive)
+        for file in owed.values():
+            buffer = io.BytesIO()
+            self.http.download(f"data/{file['id']}", buffer, size=file["size"], md5=file["md5"])
+            receive(file, buffer.getvalue())

@@ -1,0 +1,50 @@
+"""TCGA's 450K betas, ingested project by project into one shard per file."""
+
+from typing import Any
+
+from pipelines.errors import InputError
+from pipelines.formats.betas import read_sesame
+from pipelines.lake.betas import BetaShelf, files_of
+from pipelines.lake.catalog import read_files
+from pipelines.lake.layout import LAKE, keep_only, open_persisted
+from pipelines.lake.summary import write_summary
+from pipelines.sources.gdc import listing
+from pipelines.sources.gdc.client import GdcClient, batched
+from pipelines.sources.services import base_url
+from pipelines.sources.transfer import transfer
+from pipelines.stage.notes import run_as_stage
+from pipelines.stage.scratch import Scratch
+
+SOURCE = "gdc_betas"
+PARAMS = {SOURCE: listing.GdcParams}
+CONDITIONS: listing.Conditions = {
+    "data_type": ["Methylation Beta Value"],
+    "analysis.workflow_type": ["SeSAMe Methylation Beta Estimation"],
+    "platform": ["Illumina Human Methylation 450"],
+}
+
+
+def catalog() -> None:
+    listing.catalog(SOURCE, CONDITIONS)
+
+
+def ingest(project: str) -> None:
+    files = {file["md5"]: file for file in read_files(SOURCE, project)}
+    shelf = BetaShelf(open_persisted(LAKE / SOURCE / project), Scratch())
+    summaries = {md5: summary for md5 in files if (summary := shelf.restore(md5))}
+
+    def receive(file: dict[str, Any], data: bytes) -> None:
+        try:
+            summaries[file["md5"]] = shelf.add(*read_sesame(data), key=file["md5"])
+        except InputError as error:
+            summaries[file["md5"]] = shelf.add_fault(file["md5"], str(error))
+
+    missing = [file for md5, file in files.items() if md5 not in summaries]
+    client = GdcClient(base_url("gdc") if missing else "")
+    transfer(f"{SOURCE} {project}", batched(missing), lambda batch: client.download(batch, receive))
+    keep_only(shelf.folder, files_of(list(summaries.values())))
+    write_summary(shelf.folder, list(summaries.values()))
+
+
+if __name__ == "__main__":
+    run_as_stage(catalog, ingest)

@@ -1,0 +1,93 @@
+"""TCGA's masked somatic MAFs, ingested into one shard per project: a file holds too few rows for one of its own."""
+
+from pathlib import Path
+
+import pyarrow as pa
+
+from pipelines.errors import InputError
+from pipelines.formats import sites
+from pipelines.formats.maf import read_maf
+from pipelines.lake import mutations
+from pipelines.lake.catalog import Rows, part_names, read_files
+from pipelines.lake.layout import LAKE, digest, keep_only, open_persisted
+from pipelines.lake.summary import write_summary
+from pipelines.sources.gdc import listing
+from pipelines.sources.gdc.client import GdcClient, batched
+from pipelines.sources.services import base_url
+from pipelines.sources.transfer import transfer
+from pipelines.stage.notes import run_as_stage
+from pipelines.stage.scratch import Scratch
+
+SOURCE = "gdc_mafs"
+PARAMS = {SOURCE: listing.GdcParams}
+CONDITIONS: listing.Conditions = {
+    "data_type": ["Masked Somatic Mutation"],
+    "analysis.workflow_type": ["Aliquot Ensemble Somatic Variant Merging and Masking"],
+}
+NO_ROWS = sites.SCHEMA.empty_table().rename_columns({"sample": "key"})
+
+
+def catalog() -> None:
+    listing.catalog(SOURCE, CONDITIONS)
+
+
+def parse_batch(files: dict[str, bytes]) -> tuple[pa.Table, mutations.Summaries]:
+    """Rows and summaries by md5. A file that cannot be used has a `fault` and no rows."""
+    tables, facts = [NO_ROWS], {}
+    for md5, data in files.items():
+        try:
+            maf = read_maf(data, "")
+            if maf.build == "GRCh37":
+                raise InputError("it is on GRCh37, and the GDC's files are on GRCh38")
+        except InputError as error:
+            facts[md5] = {"fault": str(error)}
+        else:
+            facts[md5] = {"named_samples": ",".join(sorted(maf.samples))}
+            tables.append(maf.rows.set_column(0, "key", pa.repeat(md5, len(maf.rows))))
+    rows = pa.concat_tables(tables)
+    return rows, {md5: summary | facts[md5] for md5, summary in mutations.summarise(rows, list(files)).items()}
+
+
+def _gather(path: Path, md5s: list[str], held_in: dict[str, Path]) -> None:
+    """Write a project's shard from the older shards and fresh batches that hold its files."""
+    tables, summaries = [NO_ROWS], mutations.Summaries()
+    for holder in {held_in[md5] for md5 in md5s}:
+        own = [md5 for md5 in md5s if held_in[md5] == holder]
+        tables.append(mutations.read_rows(holder, own))
+        known = mutations.read_summaries(holder)
+        summaries |= {md5: known[md5] for md5 in own}
+    mutations.write_shard(path, pa.concat_tables(tables), summaries)
+
+
+def ingest() -> None:
+    folder, scratch = open_persisted(LAKE / SOURCE), Scratch()
+    projects = {project: read_files(SOURCE, project) for project in part_names(SOURCE)}
+    scratch.restore_all(folder)
+    held_in = {md5: path for path in folder.glob(mutations.shard_name("*")) for md5 in mutations.read_summaries(path)}
+    missing = {file["md5"]: file for files in projects.values() for file in files if file["md5"] not in held_in}
+    client = GdcClient(base_url("gdc") if missing else "")
+
+    def fetch(batch: Rows) -> None:
+        received: dict[str, bytes] = {}
+        client.download(batch, lambda file, data: received.update({file["md5"]: data}))
+        path = folder / mutations.shard_name(f"batch-{digest(sorted(received))}")
+        mutations.write_shard(path, *parse_batch(received))
+        scratch.keep(path)
+        held_in.update(dict.fromkeys(received, path))
+
+    transfer(SOURCE, batched(list(missing.values())), fetch)
+
+    shards = []
+    for project, files in projects.items():
+        md5s = sorted({file["md5"] for file in files})
+        shards.append(path := folder / mutations.shard_name(f"{project}-{digest(md5s)}"))
+        if not path.exists():
+            _gather(path, md5s, held_in)
+    keep_only(folder, (path.name for path in shards))
+    write_summary(
+        folder, [one | {"shard": path.name} for path in shards for one in mutations.read_summaries(path).values()]
+    )
+
+
+if __name__ == "__main__":
+    run_as_stage(catalog, ingest)

@@ -1,0 +1,63 @@
+"""GEO's file server, which has no API: directory pages, and files without checksums."""
+
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from pipelines.errors import SourceError
+from pipelines.lake.layout import digest
+from pipelines.sources.http import Http, TransientError
+
+ENTRY = re.compile(r'<a href="([^"/?:]+)">[^<]*</a>\s+(\d{4}-\d\d-\d\d \d\d:\d\d)\s+([\d.]+)([KMGT]?)')
+
+
+def record_folder(accession: str) -> str:
+    kind = {"GSE": "series", "GPL": "platforms"}[accession[:3]]
+    return f"{kind}/{accession[:3]}{accession[3:-3]}nnn/{accession}"
+
+
+def parse_listing(body: bytes) -> dict[str, tuple[str, int]]:
+    """Each file's modification time and rounded size."""
+    page = body.decode(errors="replace")
+    if "Index of /" not in page or "</pre>" not in page:
+        raise ValueError("not a whole directory listing")
+    return {
+        unquote(name): (modified, int(float(size) * 1024 ** " KMGT".index(unit or " ")))
+        for name, modified, size, unit in ENTRY.findall(page)
+    }
+
+
+class GeoClient:
+    def __init__(self, base_url: str) -> None:
+        self.http = Http(base_url, also_transient=[403])  # GEO's way of throttling
+
+    def list_files(self, folder: str, pattern: str) -> list[dict[str, Any]]:
+        """Catalog entries for the names that match. `revision` changes whenever the file may have."""
+        listing = self.http.fetch("GET", f"{folder}/", parse_listing)
+        files = []
+        for name, (modified, rounded) in listing.items():
+            if re.fullmatch(pattern, name):
+                path = f"{folder}/{quote(name, safe='')}"
+                length = self._length(path)
+                files.append(
+                    {"id": path, "size": length or rounded, "exact": bool(length), "revision": digest(modified, length)}
+                )
+        if not files:
+            raise SourceError(
+                f"GEO's {folder}/ has no file like {pattern}, only: {', '.join(list(listing)[:8]) or 'nothing'}"
+            )
+        return files
+
+    def _length(self, path: str) -> int:
+        def attempt() -> int:
+            with self.http.open("HEAD", path, headers={"Accept-Encoding": "identity"}) as reply:
+                if reply.headers.get("Content-Type", "").startswith("text/html"):
+                    raise TransientError(f"{path} is a web page, perhaps a CAPTCHA, and not the file")
+                return int(reply.headers.get("Content-Length", 0))
+
+        return self.http.retrying(attempt)
+
+    def download(self, file: dict[str, Any], path: Path) -> None:
+        with path.open("wb") as target:
+            self.http.download(file["id"], target, size=file["size"] if file["exact"] else None)

@@ -1,0 +1,116 @@
+"""A series' entry in params.yaml, and the labels that its rules give."""
+
+import re
+from collections import Counter
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from pipelines.errors import DataRejectedError
+from pipelines.formats.beta_table import Scale
+from pipelines.stage.params import Name, Section
+
+Fields = dict[str, dict[str, str]]
+Kind = Literal["primary", "normal", "metastatic", "recurrent", "other"]
+PLATFORMS = ["GPL13534", "GPL16304", "GPL21145", "GPL23976"]  # two records each for 450K and EPIC
+
+
+class Rule(Section):
+    where: dict[str, re.Pattern[str]]
+    """Each field must match as a whole, in any case. The field `any` is all of a sample's fields joined."""
+    group: str = ""
+    label: Name | None = None
+    """None for a group that has no right answer among the classes; its calls are only counted."""
+    kind: Kind = "primary"
+    exclude: str = ""
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.label or self.group or self.exclude):
+            raise ValueError("a rule needs a label, a group or a reason to exclude")
+        return self
+
+    def matches(self, fields: dict[str, str]) -> bool:
+        known = fields | {"any": " | ".join(f"{name}: {value}" for name, value in fields.items())}
+        return all(
+            name.lower() in known and re.fullmatch(pattern.pattern, known[name.lower()], re.IGNORECASE)
+            for name, pattern in self.where.items()
+        )
+
+
+class Series(Section):
+    rules: list[Rule] = Field(min_length=1)
+    role: Literal["evaluation", "training"] = "evaluation"
+    platforms: list[Name] = PLATFORMS
+    table: str | None = None
+    """A file in the series' suppl/ folder that holds the values, where the matrix does not."""
+    column: str | None = None
+    """How that table names a sample, as a template of fields such as "{sentrix barcode}_{sentrix position}"."""
+    values: Scale = "beta"
+    patient: str | None = None
+    """The field that names the patient."""
+
+    @model_validator(mode="after")
+    def _can_be_split(self) -> Self:
+        if self.role == "training" and not self.patient:
+            raise ValueError(
+                "a training series needs `patient`: the field that names one, or `accession` if all differ"
+            )
+        return self
+
+
+def match_columns(accession: str, columns: list[str], fields: Fields, template: str | None) -> dict[str, int]:
+    """The column of a supplementary table for each GSM accession."""
+    positions = {name.lower(): position for position, name in enumerate(columns)}
+
+    def fill(pattern: str, gsm: str) -> str:
+        known = fields[gsm] | {"accession": gsm}
+        return re.sub(r"\{(.+?)\}", lambda match: known.get(match[1].lower(), ""), pattern).lower()
+
+    for pattern in [template] if template else ["{accession}", "{title}", "{description}", "{source}"]:
+        matched = {gsm: positions[name] for gsm in fields if (name := fill(pattern, gsm)) in positions}
+        if len(set(matched.values())) == len(fields):
+            return matched
+    raise DataRejectedError(
+        f"{accession}: the table's columns (such as {columns[0]!r}) do not name each of its {len(fields)} samples "
+        f"(such as {next(iter(fields.values()))}). Set geo_series.accessions.{accession}.column, or `platforms` "
+        "to those in the table"
+    )
+
+
+def label_samples(accession: str, series: Series, fields: Fields) -> dict[str, dict[str, Any]]:
+    """Sample columns by GSM accession. The first rule that matches decides, and every sample needs one."""
+    rules = {gsm: next((rule for rule in series.rules if rule.matches(own)), None) for gsm, own in fields.items()}
+    if uncovered := [gsm for gsm, rule in rules.items() if rule is None]:
+        asked = {name.lower() for rule in series.rules for name in rule.where}
+        seen = Counter(
+            str({name: value for name, value in fields[gsm].items() if name in asked} or fields[gsm])
+            for gsm in uncovered
+        )
+        raise DataRejectedError(
+            f"{accession}: no rule in geo_series.accessions.{accession}.rules covers {len(uncovered)} samples, "
+            f"such as {uncovered[0]}: " + "; ".join(values for values, _ in seen.most_common(3))
+        )
+    labelled = {}
+    for gsm, rule in rules.items():
+        assert rule is not None
+        own = fields[gsm]
+        patient = (own | {"accession": gsm}).get((series.patient or "accession").lower())
+        if patient is None:
+            raise DataRejectedError(f"{accession}: {gsm} has no field {series.patient!r} to name its patient")
+        age = re.match(r"\d{1,3}(\.\d+)?", own.get("age", own.get("subject age", "")))
+        labelled[gsm] = {
+            "sample": gsm,
+            "patient": patient[:12] if patient.startswith("TCGA-") else f"{accession}:{patient}",
+            "part": accession,
+            "batch": f"{accession} {own.get('platform', '')}",
+            "role": series.role if rule.label else "evaluation",
+            "label": rule.label or "",
+            "kind": "normal" if rule.label == "NORM" else rule.kind,
+            "group": rule.group or rule.label or "",
+            "excluded": rule.exclude,
+            "sex": {"f": "female", "m": "male"}.get(own.get("gender", own.get("sex", ""))[:1].lower(), ""),
+            "age": float(age[0]) if age else None,
+            "attributes": own,
+        }
+    return labelled
