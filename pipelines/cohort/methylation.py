@@ -1,0 +1,122 @@
+"""CancerNet's stages before training: clusters, each project's betas at their probes, and the cohort."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.cohort.shards import read_probe_matrix
+from pipelines.cohort.split import Split, check_split, divide
+from pipelines.features import folders
+from pipelines.features.canonical import read_tsv, write_tsv
+from pipelines.features.cluster_means import ClusterMeans
+from pipelines.features.clusters import ClusterRule, build_clusters
+from pipelines.features.probes import ProbeMatrix
+from pipelines.lake import betas
+from pipelines.lake.layout import LAKE, SUMMARY, VALIDATED, read_json, write_json
+from pipelines.lake.samples import usable_samples
+from pipelines.stage.notes import Progress, run_as_stage, say
+from pipelines.stage.params import Fraction, Section, read_params
+from pipelines.validation.suites import Suites
+
+COHORT = "cancernet"
+CLUSTERS = Path("data/clusters.tsv")
+PROBES = Path("data/probes")
+PIECE = 256
+
+
+class MethylationCohort(Section):
+    split: Split
+    one_sample_per_patient: bool = False
+    min_measured: Fraction = 0.5
+    """A probe is used if this share of the training samples measured it."""
+
+
+PARAMS = {"cancernet.clusters": ClusterRule, "cancernet.cohort": MethylationCohort}
+
+
+def clusters() -> None:
+    manifest = pd.read_parquet(usable_samples(["geo_manifest"], "manifest")["shard"].item())
+    table = build_clusters(manifest, read_params("cancernet.clusters", ClusterRule))
+    write_tsv(CLUSTERS, table)
+    say(f"{table['cluster'].nunique():,} clusters of {len(table):,} probes")
+
+
+def extract(source: str, part: str) -> None:
+    """Keep one project's betas at the clusters' probes, so that the cohort never pulls whole arrays."""
+    readable = [row for row in read_json(SUMMARY / source / f"{part}.json")["rows"] if "fault" not in row]
+    wanted = read_tsv(CLUSTERS)["probe"].combine_chunks()
+    present = [betas.read_probes(Path(name)) for name in {row["probes_file"] for row in readable}]
+    wanted = wanted.filter(pc.is_in(wanted, pa.chunked_array(present, pa.string()).combine_chunks()))
+    folder = PROBES / source / part
+    read_probe_matrix([Path(row["shard"]) for row in readable], wanted).without_unmeasured().save(folder)
+    write_json(folder / "shards.json", [row["shard"] for row in readable])
+
+
+def choose_samples(samples: pd.DataFrame, params: MethylationCohort) -> tuple[pd.DataFrame, pd.DataFrame]:
+    learnable = samples["kind"].isin(["primary", "normal"])
+    split = np.select(
+        [samples["role"] != "training", ~learnable], ["external", "spread"], params.split.assign(samples["patient"])
+    )
+    learnt, heldout = divide(samples.assign(split=split))
+    if params.one_sample_per_patient:
+        normals_first = learnt.sort_values("kind", kind="stable")
+        learnt = learnt[(learnt["split"] != "train") | ~normals_first.duplicated("patient").sort_index()]
+        learnt, _ = divide(learnt)
+    return learnt, heldout
+
+
+def _extracted(shard: str) -> Path:
+    return PROBES / Path(shard).parent.relative_to(LAKE)
+
+
+def _pieces(samples: pd.DataFrame, wanted: pa.Array) -> Iterator[tuple[np.ndarray, ProbeMatrix]]:
+    """Positions in `samples` and their values, a few at a time. A piece may lack wanted probes, or hold others."""
+    progress = Progress("Reading betas", len(samples))
+    for folder, own in samples.reset_index(drop=True).groupby(
+        samples["shard"].map(_extracted).astype("str").to_numpy()
+    ):
+        index = Path(str(folder), "shards.json")
+        rows = {shard: row for row, shard in enumerate(read_json(index))} if index.exists() else None
+        for start in range(0, len(own), PIECE):
+            shards = own["shard"].iloc[start : start + PIECE]
+            if rows:
+                piece = ProbeMatrix.load(index.parent).select(shards.map(rows).to_numpy())
+            else:
+                piece = read_probe_matrix([Path(shard) for shard in shards], wanted)
+            yield shards.index.to_numpy(), piece
+            progress.advance(len(shards), "samples")
+
+
+def features(*sources: str) -> None:
+    params = read_params("cancernet.cohort", MethylationCohort)
+    learnt, heldout = choose_samples(usable_samples(sources, "betas"), params)
+    table = read_tsv(CLUSTERS)
+    with Suites() as suites:
+        check_split(suites, learnt, heldout)
+        suites.reject_if_failed()
+        training = _pieces(learnt[learnt["split"] == "train"], table["probe"].combine_chunks())
+        means = ClusterMeans.fit(table, (piece for _, piece in training), params.min_measured)
+        values, measured = np.empty((len(learnt), len(means.starts)), "<f4"), np.empty(len(learnt))
+        for rows, piece in _pieces(learnt, means.probes):
+            values[rows], measured[rows] = means.average(piece)
+        suites.run("features", learnt.assign(evidence=measured))
+
+    folders.write_training_samples(COHORT, learnt)
+    write_tsv(folders.training_folder(COHORT) / "probes.tsv", means.table)
+    values.tofile(folders.training_folder(COHORT) / "means.f32")
+
+    unseen = ProbeMatrix(means.probes, np.empty((len(heldout), len(means.probes)), np.uint16))
+    for rows, piece in _pieces(heldout, means.probes):
+        unseen.values[rows] = piece.select(slice(None), means.probes).values
+    folders.write_heldout(COHORT, heldout, unseen)
+    unavailable = [part for source in sources for part in read_json(VALIDATED / source / "unavailable.json")]
+    write_json(folders.heldout_folder(COHORT) / "unavailable.json", unavailable)
+    say(f"{COHORT}: {len(learnt):,} samples to learn from, {len(heldout):,} held out, {len(means.starts):,} features")
+
+
+if __name__ == "__main__":
+    run_as_stage(clusters, extract, features)

@@ -1,0 +1,117 @@
+"""CancerNet's input: the mean beta of each cluster, over the probes that training measured."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipelines.errors import DataRejectedError
+from pipelines.features.encoding import Encoded
+from pipelines.features.probes import MISSING, STEPS, ProbeMatrix, positions_in
+
+CHUNK = 64
+MIN_DEVIATION = 0.01  # or a cluster that is constant in training would turn noise into a huge input
+
+
+@dataclass(frozen=True)
+class ClusterMeans:
+    table: pa.Table
+    """probe, cluster, name and fill: the training patients' mean, which stands in for a missing value."""
+
+    @classmethod
+    def fit(cls, clusters: pa.Table, training: Iterable[ProbeMatrix], min_measured: float) -> Self:
+        """`training` comes in pieces, each at any of the clusters' probes."""
+        sums, counts, total = np.zeros(len(clusters), np.int64), np.zeros(len(clusters), np.int64), 0
+        probes = clusters["probe"].combine_chunks()
+        for piece in training:
+            own, absent = positions_in(piece.probes, probes), (piece.values == MISSING).sum(axis=0)
+            sums[own] += piece.values.sum(axis=0, dtype=np.int64) - absent * MISSING
+            counts[own] += len(piece) - absent
+            total += len(piece)
+        kept = counts >= max(1, min_measured * total)
+        if not kept.any():
+            raise DataRejectedError(
+                "No probe of any cluster is measured in the training samples; are they 450K arrays?"
+            )
+        table = clusters.filter(kept)
+        numbers = np.unique(table["cluster"].to_numpy(), return_inverse=True)[1]
+        return cls(
+            pa.table(
+                {"probe": table["probe"], "cluster": numbers, "name": table["name"], "fill": sums[kept] // counts[kept]}
+            )
+        )
+
+    @cached_property
+    def probes(self) -> pa.Array:
+        return self.table["probe"].combine_chunks()
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return np.flatnonzero(np.diff(self.table["cluster"].to_numpy(), prepend=-1))
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.starts, append=len(self.table))
+
+    def average(self, samples: ProbeMatrix) -> tuple[np.ndarray, np.ndarray]:
+        """Samples by clusters, and the share of the probes that each sample measured."""
+        fill = self.table["fill"].to_numpy().astype(np.uint16)
+        means, measured = np.empty((len(samples), len(self.starts)), np.float32), np.empty(len(samples))
+        aligned = samples.select(slice(None), self.probes).values
+        for start in range(0, len(samples), CHUNK):
+            rows = slice(start, start + CHUNK)
+            absent = aligned[rows] == MISSING
+            sums = np.add.reduceat(np.where(absent, fill, aligned[rows]), self.starts, axis=1, dtype=np.uint32)
+            means[rows] = sums / (self.sizes * STEPS)
+            measured[rows] = 1 - np.count_nonzero(absent, axis=1) / len(fill)
+        return means, measured
+
+
+@dataclass(frozen=True)
+class Encoder:
+    means: ClusterMeans
+    centre: np.ndarray
+    scale: np.ndarray
+
+    assay: ClassVar[str] = "betas"
+    lacking: ClassVar[str] = "too few of the model's probes are measured"
+
+    @classmethod
+    def fit(cls, means: ClusterMeans, training: np.ndarray) -> Self:
+        centre = training.mean(axis=0, dtype=np.float64)
+        variance = sum(
+            np.square(training[row : row + CHUNK] - centre).sum(axis=0) for row in range(0, len(training), CHUNK)
+        )
+        return cls(
+            means,
+            centre.astype(np.float32),
+            np.maximum(np.sqrt(variance / len(training)), MIN_DEVIATION).astype(np.float32),
+        )
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.means.table["name"].take(self.means.starts).to_pylist()
+
+    def standardise(self, values: np.ndarray) -> np.ndarray:
+        centred = values - self.centre
+        centred /= self.scale
+        return centred
+
+    def encode(self, inputs: ProbeMatrix) -> Encoded:
+        values, measured = self.means.average(inputs)
+        return Encoded(self.standardise(values), measured, measured)
+
+    def save(self, folder: Path) -> None:
+        pq.write_table(self.means.table, folder / "probes.parquet", compression="zstd")
+        pq.write_table(pa.table({"centre": self.centre, "scale": self.scale}), folder / "scaling.parquet")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        scaling = pq.ParquetFile(folder / "scaling.parquet").read()
+        means = ClusterMeans(pq.ParquetFile(folder / "probes.parquet").read())
+        return cls(means, scaling["centre"].to_numpy(), scaling["scale"].to_numpy())

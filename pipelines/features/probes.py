@@ -1,0 +1,75 @@
+"""Betas of many samples at chosen probes, as 16-bit whole numbers, whose sums are exact on any machine."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MISSING = 65535
+STEPS = 65534
+
+
+def positions_in(wanted: pa.Array, given: pa.Array) -> np.ndarray:
+    """Where each wanted probe is among the given ones; -1 where it is not."""
+    return pc.index_in(wanted, given).fill_null(-1).to_numpy()
+
+
+def quantise(betas: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(betas), MISSING, np.rint(np.clip(betas, 0, 1) * np.float32(STEPS))).astype(np.uint16)
+
+
+@dataclass(frozen=True)
+class ProbeMatrix:
+    probes: pa.Array
+    values: np.ndarray
+    """Samples by probes."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @classmethod
+    def gather(cls, wanted: pa.Array, count: int, samples: Iterable[tuple[pa.Array, np.ndarray]]) -> Self:
+        """From each sample's probe ids and betas. Samples in a row that share one array of ids share one look-up."""
+        values = np.full((count, len(wanted)), MISSING, np.uint16)
+        known = None
+        for row, (probes, betas) in enumerate(samples):
+            if probes is not known:
+                # EPIC v2 adds a suffix to each id, and measures a few probes twice; the first is used.
+                plain = pc.replace_substring_regex(pc.utf8_lower(probes), r"_[tb][co]\d+$", "")
+                known, positions = probes, positions_in(wanted, plain)
+                present = np.flatnonzero(positions >= 0)
+                positions = positions[present]
+            values[row, present] = quantise(betas[positions])
+        return cls(wanted, values)
+
+    @classmethod
+    def concat(cls, pieces: Sequence[Self]) -> Self:
+        """Of pieces at the same probes."""
+        return cls(pieces[0].probes, np.concatenate([piece.values for piece in pieces]))
+
+    def select(self, rows: np.ndarray | slice, wanted: pa.Array | None = None) -> Self:
+        values = self.values[rows]
+        if wanted is None or wanted.equals(self.probes):
+            return type(self)(self.probes, values)
+        positions = positions_in(wanted, self.probes)
+        chosen = values.take(positions, axis=1) if values.shape[1] else np.empty((len(values), len(wanted)), np.uint16)
+        chosen[:, positions < 0] = MISSING
+        return type(self)(wanted, chosen)
+
+    def without_unmeasured(self) -> Self:
+        measured = self.values.min(axis=0, initial=MISSING) < MISSING
+        return type(self)(self.probes.filter(measured), self.values.compress(measured, axis=1))
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "probes.txt").write_text("".join(f"{probe}\n" for probe in self.probes.to_pylist()))
+        np.save(folder / "values.npy", self.values)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        probes = pa.array((folder / "probes.txt").read_text().split(), pa.string())
+        return cls(probes, np.load(folder / "values.npy", mmap_mode="r"))

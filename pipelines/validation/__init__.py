@@ -1,0 +1,1 @@
+"""Great Expectations suites over per-sample summaries; quarantine; comparing two releases."""

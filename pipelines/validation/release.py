@@ -1,0 +1,160 @@
+"""The `validate` stage: judge one release on its own, and say of every sample whether it is used and why not."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import NonNegativeInt, PositiveInt
+
+from pipelines.lake.catalog import Rows, part_names, read_part
+from pipelines.lake.layout import SUMMARY, VALIDATED, read_json, write_json
+from pipelines.lake.samples import samples_frame, write_samples
+from pipelines.stage.notes import note, run_as_stage, say, warn
+from pipelines.stage.params import Fraction, Section, read_params
+from pipelines.validation.suites import Failure, Suites
+
+QUARANTINED = "quarantined: "
+
+
+class ValidationParams(Section):
+    max_missing: Fraction = 0.5
+    max_mutations: PositiveInt = 500_000
+    max_quarantined: Fraction = 0.1
+    always_tolerated: NonNegativeInt = 2
+    readmit: dict[str, str] = {}
+    """Why each of these samples is used although a suite would quarantine it."""
+
+
+PARAMS = {"validation": ValidationParams}
+
+
+def load_release(source: str) -> tuple[pd.DataFrame, list[str]]:
+    """The catalog's samples joined to their files' summaries, and the parts that could not be had."""
+    whole = SUMMARY / f"{source}.json"
+    paths = {part: whole if whole.exists() else SUMMARY / source / f"{part}.json" for part in part_names(source)}
+    summaries = {path: read_json(path) for path in paths.values()}
+    by_key = {path: {row["key"]: row for row in summary["rows"]} for path, summary in summaries.items()}
+    rows: Rows = [
+        sample | by_key[path].get(sample["key"], {})
+        for part, path in paths.items()
+        for sample in read_part(source, part).samples
+    ] or [row for summary in summaries.values() for row in summary["rows"]]
+    for row in rows:
+        row["attributes"] = json.dumps(row.get("attributes") or {}, sort_keys=True)
+    return samples_frame(rows, source), [part for summary in summaries.values() for part in summary["unavailable"]]
+
+
+def _for_samples_suite(samples: pd.DataFrame) -> pd.DataFrame:
+    tumours = samples[(samples["kind"] != "normal") & (samples["label"] != "") & (samples["role"] == "training")]
+    filled = samples[(samples["mutations"] > 0) | (samples["measured"] > 1000)]  # less can be the same by chance
+    data = filled["key"].where(filled["assay"] == "mutations", filled["shard"].str.replace(r".*/", "", regex=True))
+    return samples.assign(
+        fault=samples["fault"].replace("", None),
+        types_of_patient=tumours.groupby("patient")["label"].transform("nunique"),
+        patients_of_data=filled.groupby(data)["patient"].transform("nunique"),
+    )
+
+
+def _for_betas_suite(samples: pd.DataFrame) -> pd.DataFrame:
+    probe_set = samples["probes_file"].str.replace(r".*/", "", regex=True)
+    usual = probe_set.groupby(samples["batch"]).transform(lambda names: names.mode().iloc[0])
+    return samples.assign(
+        missing_share=1 - samples["measured"] / samples["probes"].clip(lower=1), usual_probes=probe_set == usual
+    )
+
+
+def _for_mutations_suite(samples: pd.DataFrame) -> pd.DataFrame:
+    # Barcodes are compared as far as both go: some files name only the sample, and some listings lack the aliquot.
+    pairs = zip(samples["named_samples"], samples["sample"], strict=True)
+    return samples.assign(
+        names_its_sample=[
+            listed.startswith(named) or (named.startswith(listed) and "," not in named) for named, listed in pairs
+        ]
+    )
+
+
+def _quarantine(samples: pd.DataFrame, failures: list[Failure], readmit: dict[str, str]) -> None:
+    for failure in failures:
+        for row, value in failure.values.items():
+            reason, name = f'fails "{failure.description}" ({value})', samples.at[row, "sample"]
+            if name in readmit and not samples.at[row, "fault"]:
+                warn(f"{name} {reason}, and is readmitted: {readmit[name]}")
+            elif not samples.at[row, "excluded"]:
+                samples.at[row, "excluded"] = QUARANTINED + reason
+
+
+def choose_replicates(samples: pd.DataFrame) -> pd.Series:
+    """For each usable sample that another aliquot of the same specimen replaces, that aliquot.
+
+    Frozen goes before FFPE, native DNA before amplified, then the latest vial, portion and plate, then a blood normal
+    before another. File ids play no part, so a reissue changes no choice.
+    """
+    usable = samples[(samples["excluded"] == "") & (samples["specimen"] != "")]
+    ranked = usable.assign(amplified=usable["sample"].str[19:20].isin(["W", "X", "G"])).sort_values(
+        ["ffpe", "amplified", "sample", "matched_normal", "mutations", "key"],
+        ascending=[True, True, False, True, False, True],
+    )
+    return ranked.groupby("specimen")["sample"].transform("first")[ranked.duplicated("specimen")]
+
+
+def _count_parts(samples: pd.DataFrame, parts: list[str], params: ValidationParams) -> pd.DataFrame:
+    flags = {
+        "listed": True,
+        "usable": samples["excluded"] == "",
+        "quarantined": samples["excluded"].str.startswith(QUARANTINED),
+        "not_ingested": (samples["excluded"] == "") & (samples["assay"] == "") & (samples["fault"] == ""),
+    }
+    counts = pd.DataFrame(flags, samples.index).groupby(samples["part"]).sum().reindex(parts, fill_value=0)
+    allowed = np.maximum(params.always_tolerated, np.floor(counts["listed"] * params.max_quarantined)).astype(int)
+    return counts.assign(may_be_quarantined=allowed).rename_axis("part").reset_index()
+
+
+def judge(samples: pd.DataFrame, parts: list[str], params: ValidationParams) -> list[str]:
+    """Fill in `excluded`. Returns the evaluation-only parts that are set aside; a bad part that trains is rejected."""
+    with Suites(params.model_dump(exclude={"readmit"})) as suites:
+        listed = samples[samples["excluded"] == ""]
+        _quarantine(samples, suites.run("samples", _for_samples_suite(listed)), params.readmit)
+        readable = listed[listed["fault"] == ""]
+        by_assay: dict[str, Any] = {
+            "betas": _for_betas_suite,
+            "mutations": _for_mutations_suite,
+            "manifest": pd.DataFrame,
+        }
+        for assay, prepare in by_assay.items():
+            if len(own := readable[readable["assay"] == assay]):
+                _quarantine(samples, suites.run(assay, prepare(own)), params.readmit)
+        suites.run("clinical", readable)
+
+        counts = _count_parts(samples, parts, params)
+        only_evaluates = (
+            (samples["role"] == "evaluation").groupby(samples["part"]).all().reindex(parts, fill_value=False).to_numpy()
+        )
+        suites.run("catalog", counts[~only_evaluates], "part")
+        unfit = counts["part"][
+            only_evaluates & ((counts["quarantined"] > counts["may_be_quarantined"]) | (counts["usable"] == 0))
+        ]
+        for part in unfit:
+            warn(f"{part} is set aside, as too many of its samples are unusable")
+            samples.loc[(samples["part"] == part) & (samples["excluded"] == ""), "excluded"] = (
+                "too much of its set is quarantined"
+            )
+        replaced = choose_replicates(samples)
+        samples.loc[replaced.index, "excluded"] = "a replicate of " + replaced
+        quarantined = samples[samples["excluded"].str.startswith(QUARANTINED)]
+        note(quarantined=dict(zip(quarantined["sample"], quarantined["excluded"], strict=True)))
+    return list(unfit)
+
+
+def validate(source: str) -> None:
+    params = read_params("validation", ValidationParams)
+    samples, unavailable = load_release(source)
+    if parts := [part for part in part_names(source) if part not in unavailable]:
+        unavailable += judge(samples, parts, params)
+    write_samples(VALIDATED / source / "samples.parquet", samples)
+    write_json(VALIDATED / source / "unavailable.json", sorted(unavailable))
+    say(f"{source}: {(samples['excluded'] == '').sum():,} of {len(samples):,} samples are usable")
+
+
+if __name__ == "__main__":
+    run_as_stage(validate)
