@@ -1,0 +1,137 @@
+# Everything that changes results; docs/configuration.md explains each key. Places and secrets are in the environment.
+# As shipped this is the demo profile. profiles/ holds what the others change.
+
+simulated: true
+
+# Sources
+
+gdc_betas:
+  projects: [TCGA-BRCA, TCGA-COAD, TCGA-LUAD, TCGA-LUSC]
+  cases_per_project: null
+
+gdc_mafs:
+  projects: [TCGA-BRCA, TCGA-COAD, TCGA-KIRC, TCGA-LUAD, TCGA-LUSC]
+  cases_per_project: null
+
+geo_manifest:
+  file: GPL13534_HumanMethylation450_15017482_v.1.1.csv.gz
+
+geo_series:
+  discovery_days: 100
+  accessions:
+    GSE900001:
+      rules:
+        - {where: {tissue: breast tumour}, label: BRCA}
+        - {where: {tissue: normal breast}, label: NORM}
+
+igsr:
+  chromosomes: ["1", "2", "X"]
+  folder: data_collections/1000_genomes_project/release/20190312_biallelic_SNV_and_INDEL
+  checksums: 20190312_biallelic_SNV_and_INDEL_MANIFEST.txt
+
+local:
+  sheets: []
+
+# Judging a release: `validation` alone, and `accept` against the last one
+
+validation:
+  max_missing: 0.5
+  max_mutations: 500000
+  max_quarantined: 0.1
+  always_tolerated: 2
+  readmit: {}
+
+accept:
+  max_shrinkage: 0.1
+  max_class_shrinkage: 0.5
+  drift_p: 0.001
+
+# Models
+
+cancernet:
+  clusters:
+    rule: chain
+    max_gap_bp: 200
+    min_probes: 3
+    needs_island: true
+    autosomes_only: false
+    file: null
+  cohort:
+    split: {seed: 0, test: 0.2, validation: 0.15, fold: 0}
+    one_sample_per_patient: false
+    min_measured: 0.5
+  train:
+    seed: 0
+    hidden: 1000
+    latent: 100
+    head: 100
+    autoencoder_weight: 0.01
+    learning_rate: 0.001
+    batch_size: 64
+    epochs: 60
+    patience: 20
+    masked_samples: 0.5
+    max_masked_probes: 0.5
+    call_accuracy: 0.95
+  report:
+    separability: [label, kind, sex, age]
+
+gdl:
+  cohort:
+    split: {seed: 0, test: 0.2, validation: 0.1, fold: 0}
+    types: [BRCA, COAD, KIRC, LUSC]
+  # The binary models to train, each with the section below that holds its params.
+  binary_models:
+    gdl-total: total
+  mixture:
+    seed: 0
+    hidden: [256, 256, 256]
+    initial_spread: 0.1
+    steps: 800
+    learning_rate: 0.8
+    decay: 0.99
+    l2: 0.0001
+    averaging: 0.99
+    min_tumours: 3
+    max_sites: null
+    call_accuracy: 0.95
+  total:
+    seed: 0
+    steps: 800
+    min_tumours: 3
+  specific:
+    seed: 0
+    steps: 600
+    min_tumours: 1
+    max_sites: 10000
+
+gdl_plus:
+  cohort:
+    split: {seed: 0, test: 0.2, validation: 0.1, fold: 0}
+    types: [BRCA, COAD, KIRC, LUSC]
+    annotations: true
+  train:
+    seed: 0
+    genes: 240
+    hotspots: 150
+    min_allele_fraction: 0.08
+    plain_share: 0.12
+    members: 5
+    hidden: 256
+    input_dropout: 0.2
+    hidden_dropout: 0.4
+    learning_rate: 0.002
+    weight_decay: 0.05
+    batch_size: 128
+    epochs: 16
+    call_accuracy: 0.95
+
+# Publication
+
+gate:
+  floors: {}
+  margin: 0.01
+  class_margin: 0.05
+  min_class_patients: 20
+  min_patients: 30
+  needs_approval: false

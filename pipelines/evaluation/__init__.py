@@ -1,0 +1,1 @@
+"""Metrics, the report, and the comparison with the champion."""

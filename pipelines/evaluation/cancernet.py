@@ -1,0 +1,220 @@
+"""CancerNet's evaluation."""
+
+import json
+
+import numpy as np
+import pandas as pd
+from sklearn.manifold import TSNE
+from sklearn.model_selection import GroupKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+
+from pipelines.evaluation import metrics, sections
+from pipelines.evaluation.figures import class_map
+from pipelines.evaluation.pages import Section, Table
+from pipelines.evaluation.report import write_report
+from pipelines.evaluation.trial import Trial
+from pipelines.features import cluster_means, folders
+from pipelines.features.probes import MISSING, ProbeMatrix
+from pipelines.stage.notes import run_as_stage
+from pipelines.stage.params import Section as Params
+from pipelines.stage.params import read_params
+
+NAME = "cancernet"
+MASKED_SHARES = (0.1, 0.3, 0.5)
+MAPPED_SAMPLES, SVM_FOLDS = 1500, 5
+PAPER_SERIES = {
+    "GSE58999": "99%",
+    "GSE113019": "100%, 100%, 85%",
+    "GSE38240": "93%, 88%",
+    "GSE67116": "85%, 66%",
+    "GSE66313": "91%, 66%",
+}
+LIMITS = [
+    (
+        "TCGA's NORM class is solid tissue beside tumours. It holds no blood and almost no brain, so such samples "
+        "are out of scope."
+    ),
+    "The GDC has only ten 450K arrays of ovarian cancer (OV), which is too few to learn or to measure it.",
+    (
+        "It was trained on the GDC's SeSAMe betas of frozen tissue. Other preprocessing, FFPE and EPIC arrays "
+        "shift its input."
+    ),
+]
+
+
+class Report(Params):
+    separability: list[str] = []
+    """Sample columns, or fields of a GEO series or sample sheet, that a linear SVM tries to read off the latent
+    vector."""
+
+
+PARAMS = {f"{NAME}.report": Report}
+
+
+def _paper(trial: Trial) -> Section:
+    rows = [
+        ("One-against-rest weighted F1", "99.6%", f"{metrics.one_against_rest_f1(trial.test):.1%}"),
+        ("Ordinary accuracy", "about 93.5%, inferred from its Table 1", f"{trial.test['correct'].mean():.1%}"),
+    ]
+    text = (
+        "Gore and Azad (2022) score each class against all the rest, so the many true negatives dominate and "
+        "any classifier "
+        "of many classes scores high. They used 13,325 samples and 24,565 clusters; this model has "
+        f"{len(trial.model.encoder.names):,} "
+        "features. The figures are comparable only if it was trained on whole arrays of all 33 projects."
+    )
+    return Section("Beside the paper", text, [Table.of(pd.DataFrame(rows, columns=["metric", "paper", "this model"]))])
+
+
+def accuracy_when_masked(trial: Trial, share: float) -> float:
+    samples = trial.inputs.select(trial.test.index.to_numpy())
+    random = np.random.default_rng(0)
+    values = np.stack([np.where(random.random(len(row)) < share, MISSING, row) for row in samples.values])
+    answers = trial.model.score(ProbeMatrix(samples.probes, values)).probabilities.argmax(axis=1)
+    return float((np.array(trial.card.labels)[answers] == trial.test["label"]).mean())
+
+
+def _separability(trial: Trial, column: str) -> tuple[str, int, int, float, float]:
+    rows = trial.predictions
+    values = (
+        rows[column]
+        if column in rows
+        else rows["attributes"].map(lambda text: json.loads(text).get(column.lower(), ""))
+    )
+    if values.dtype.kind == "f":
+        values = (
+            (values > values.median())
+            .map({True: "above the median", False: "up to the median"})
+            .where(values.notna(), "")
+        )
+    values = values[values != ""].astype("str")
+    values = values[rows["patient"][values.index].groupby(values).transform("nunique") >= SVM_FOLDS]
+    if values.nunique() < 2:
+        return column, len(values), values.nunique(), np.nan, np.nan
+    machine = make_pipeline(StandardScaler(), LinearSVC(C=0.1, dual=False))
+    folds = GroupKFold(SVM_FOLDS, shuffle=True, random_state=0)
+    answers = cross_val_predict(
+        machine, trial.scores.latent[values.index], values, groups=rows["patient"][values.index], cv=folds
+    )
+    return (
+        column,
+        len(values),
+        values.nunique(),
+        (answers == values).mean(),
+        values.value_counts(normalize=True).iloc[0],
+    )
+
+
+def _latent_space(trial: Trial, columns: list[str]) -> Section:
+    shown, figures = trial.test.sample(min(len(trial.test), MAPPED_SAMPLES), random_state=0), []
+    if len(shown) >= 10:
+        points = TSNE(perplexity=min(30, len(shown) / 4), max_iter=500, random_state=0).fit_transform(
+            trial.scores.latent[shown.index]
+        )
+        figures = [class_map("t-SNE of the test samples' latent means, by true class", points, shown["label"])]
+    titles = ["column", "samples", "values", "linear SVM", "commonest value"]
+    table = pd.DataFrame([_separability(trial, column) for column in columns], columns=titles)
+    text = (
+        "The table gives how well a linear SVM reads each column off the latent vector of all held-out samples, "
+        "by five-fold "
+        "cross-validation over patients. Values of fewer than five patients are left out. Name columns in "
+        "cancernet.report.separability."
+    )
+    return Section("Latent space", text, [Table.of(table)], figures)
+
+
+def _external(trial: Trial) -> Section:
+    rows = trial.rows("external").rename(columns={"part": "series"})
+    quoted = "; ".join(
+        f"{series} {figures}" for series, figures in PAPER_SERIES.items() if series in set(rows["series"])
+    )
+    text = "Never trained on. A group without a right answer among the classes shows its answers only."
+    text += f"\nThe paper's unweighted F-measures, group by group: {quoted}." if quoted else ""
+    return sections.groups(
+        "External sets", text, rows, ["series", "group"], "There is no GEO series or local set to evaluate on."
+    )
+
+
+def _cohorts(trial: Trial) -> list[Section]:
+    spread = trial.rows("spread")
+    spread = spread.assign(origin=np.where(spread["label"] == "SKCM", "SKCM", "other than SKCM"))
+    normals = trial.predictions.query("label == 'NORM' and age.notna()")
+    bands = pd.cut(
+        normals["age"],
+        [0, 40, 50, 60, 70, 200],
+        labels=["0 to 39", "40 to 49", "50 to 59", "60 to 69", "70 and over"],
+        right=False,
+    )
+    normals = normals.assign(age=bands.astype("str"), set=normals["part"].where(normals["split"] == "external", "test"))
+    return [
+        sections.groups(
+            "Metastases and recurrences",
+            "Tumours other than primaries, of patients with no sample in training. Nearly all of TCGA's "
+            "metastases are melanomas "
+            "(SKCM), so the others stand apart. The paper reports 91% on TCGA's metastases.",
+            spread,
+            ["kind", "origin"],
+            "The data holds none from patients outside training.",
+        ),
+        _external(trial),
+        sections.groups(
+            "Age",
+            "Normal tissue by age. Methylation drifts with age, and should not be taken for cancer.",
+            normals,
+            ["set", "age"],
+            "No held-out normal sample has an age.",
+        ),
+    ]
+
+
+def evaluate() -> None:
+    params = read_params(f"{NAME}.report", Report)
+    trial = Trial.run(NAME, [NAME])
+    samples, _, values = folders.read_training_means(NAME)
+    labels = samples["label"][samples["split"] == "train"]
+    assert isinstance(trial.model.encoder, cluster_means.Encoder)
+    baseline = trial.logistic_baseline(trial.model.encoder.standardise(values[: len(labels)]), labels)
+
+    masked = {0.0: trial.test["correct"].mean()} | {
+        share: accuracy_when_masked(trial, share) for share in MASKED_SHARES
+    }
+    robustness = Table.of(pd.DataFrame(masked.items(), columns=["probes removed", "accuracy"]))
+    unavailable = json.loads((folders.heldout_folder(NAME) / "unavailable.json").read_bytes())
+    write_report(
+        trial,
+        "Tissue of origin, or normal tissue, from DNA methylation.",
+        ("logistic regression on the same features", baseline),
+        [
+            sections.classes(trial),
+            sections.confusion(trial),
+            sections.confidence(trial),
+            _paper(trial),
+            _latent_space(trial, params.separability),
+            *_cohorts(trial),
+            Section(
+                "Missing probes",
+                "Test accuracy after removing probes at random, as another array or pipeline does.",
+                [robustness],
+            ),
+            sections.unlearnt(trial),
+            sections.hospitals(trial),
+            sections.drivers(trial),
+            sections.training(trial),
+            sections.card(
+                trial,
+                "Illumina 450K betas of TCGA primary tumours and solid normals, and any added training sets.",
+                LIMITS,
+            ),
+        ],
+        {"paper_f1": metrics.one_against_rest_f1(trial.test), "accuracy_30pc_missing": masked[0.3]},
+        [
+            f"{part} could not be had or was set aside. Its results are attached to this version once it can."
+            for part in unavailable
+        ],
+    )
+
+
+if __name__ == "__main__":
+    run_as_stage(evaluate)

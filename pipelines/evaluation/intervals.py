@@ -1,0 +1,36 @@
+"""Intervals that resample patients, since a patient's samples are not independent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+RESAMPLES = 4000
+
+
+@dataclass(frozen=True)
+class Interval:
+    value: float
+    low: float
+    high: float
+
+    def as_share(self) -> str:
+        return f"{self.value:.1%} ({self.low:.1%} to {self.high:.1%})"
+
+    def as_points(self) -> str:
+        return f"{100 * self.value:+.1f} points ({100 * self.low:+.1f} to {100 * self.high:+.1f})"
+
+    @property
+    def verdict(self) -> str:
+        """Of a difference."""
+        return "better than" if self.low > 0 else "worse than" if self.high < 0 else "not clearly different from"
+
+
+def mean_interval(values: pd.Series | np.ndarray, patients: pd.Series, level: float = 0.95) -> Interval:
+    """For a paired comparison, pass each sample's difference."""
+    groups = pd.Series(np.asarray(values, float)).groupby(patients.to_numpy()).agg(["sum", "size"])
+    # Patients with the same tally are interchangeable, so a resample is one multinomial draw over the few tallies.
+    tallies, counts = np.unique(groups.to_numpy(), axis=0, return_counts=True)
+    totals = np.random.default_rng(0).multinomial(len(groups), counts / len(groups), RESAMPLES) @ tallies
+    low, high = np.quantile(totals[:, 0] / totals[:, 1], [(1 - level) / 2, (1 + level) / 2])
+    return Interval(*(round(float(value), 6) for value in (np.mean(np.asarray(values, float)), low, high)))

@@ -1,0 +1,40 @@
+"""A model's answers on held-out samples, as the table that metrics, report and gate all read."""
+
+import numpy as np
+import pandas as pd
+
+from pipelines.models.classifier import DETECTED, NOT_DETECTED, Card, Scores
+
+DESCRIPTION = ["sample", "patient", "source", "part", "group", "kind", "stage", "sex", "age", "hospital", "attributes"]
+MIN_CONTROL_COVERAGE = 0.5
+
+
+def probability_columns(labels: list[str]) -> list[str]:
+    return [f"p({label})" for label in labels]
+
+
+def controls_are_informative(card: Card) -> bool:
+    return card.control_coverage is None or card.control_coverage >= MIN_CONTROL_COVERAGE
+
+
+def tabulate(card: Card, samples: pd.DataFrame, scores: Scores) -> pd.DataFrame:
+    """`type` is what the sample is, and `label` the right answer among this model's classes, if it has one."""
+    label, split = samples["label"], samples["split"]
+    if card.detects:
+        label = pd.Series(
+            np.select([label.isin(card.detects), label == "CONTROL"], [DETECTED, NOT_DETECTED], ""), samples.index
+        )
+        split = split.mask((split == "test") & (label == ""), "unlearnt")
+    predicted = np.array(card.labels)[scores.probabilities.argmax(axis=1)]
+    table = samples[DESCRIPTION].assign(
+        split=split,
+        type=samples["label"],
+        label=label,
+        predicted=predicted,
+        confidence=scores.probabilities.max(axis=1),
+        called=scores.reasons == "",
+        reason=scores.reasons,
+        coverage=scores.encoded.coverage,
+        correct=predicted == label,
+    )
+    return table.join(pd.DataFrame(scores.probabilities, samples.index, probability_columns(card.labels)))

@@ -1,0 +1,70 @@
+"""Writing an evaluation: reports/<model>/ with its page, metrics, predictions and confusion plot."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pipelines.evaluation import metrics
+from pipelines.evaluation.intervals import mean_interval
+from pipelines.evaluation.pages import Section, render
+from pipelines.evaluation.trial import Trial
+from pipelines.stage.notes import say
+from pipelines.store import to_json
+
+REPORTS = Path("reports")
+TILES = {
+    "accuracy": "accuracy",
+    "top2_accuracy": "truth in the top two",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "balanced_accuracy": "mean recall of the classes",
+    "called_share": "of samples are called",
+    "called_accuracy": "of calls are right",
+}
+
+
+def write_report(
+    trial: Trial,
+    purpose: str,
+    baseline: tuple[str, np.ndarray],
+    sections: Sequence[Section],
+    figures: dict[str, float] | None = None,
+    cautions: Sequence[str] = (),
+) -> None:
+    """`baseline` is a plain method's name and its answers for the test samples.
+
+    A figure that is NaN was not measured.
+    """
+    card, test = trial.card, trial.test
+    accuracy, plain = mean_interval(test["correct"], test["patient"]), baseline[1] == test["label"]
+    gain = mean_interval(test["correct"].astype(int) - plain, test["patient"])
+    found = metrics.headline(test, card.labels) | (figures or {})
+    found |= {"accuracy_low": accuracy.low, "accuracy_high": accuracy.high, "baseline_accuracy": plain.mean()}
+    verdict = (
+        f"Accuracy is {accuracy.as_share()} on {len(test):,} test samples of {test['patient'].nunique():,} "
+        "patients. That is "
+        f"{gain.verdict} {baseline[0]}, at {plain.mean():.1%}: {gain.as_points()}. Intervals are 95%, by "
+        "resampling patients."
+    )
+    shown = {
+        name: title
+        for name, title in TILES.items()
+        if name in found and (name != "top2_accuracy" or len(card.labels) > 2)
+    }
+    tiles = {
+        title: "not measured" if math.isnan(found[name]) else f"{found[name]:.1%}" for name, title in shown.items()
+    }
+
+    folder = REPORTS / card.name
+    folder.mkdir(parents=True, exist_ok=True)
+    rounded = {name: None if math.isnan(value) else round(float(value), 4) for name, value in found.items()}
+    (folder / "metrics.json").write_bytes(to_json(rounded | {"test_samples": len(test), "simulated": card.simulated}))
+    trial.predictions.to_parquet(folder / "predictions.parquet", compression="zstd", index=False)
+    test[["label", "predicted"]].to_csv(folder / "confusion.csv", index=False)
+    page = {"purpose": purpose, "verdict": verdict, "tiles": tiles, "cautions": cautions, "sections": sections}
+    (folder / "report.html").write_text(
+        render("report.html", name=card.name, simulated=card.simulated, **page), "utf-8"
+    )
+    say(f"{card.name}: accuracy {accuracy.as_share()}{' on simulated data' * card.simulated}")

@@ -1,0 +1,192 @@
+"""The parts that every model's report has."""
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_curve
+
+from pipelines.evaluation import metrics
+from pipelines.evaluation.figures import line_chart
+from pipelines.evaluation.pages import Section, Table
+from pipelines.evaluation.predictions import probability_columns
+from pipelines.evaluation.trial import Trial
+from pipelines.models.training import CURVES
+
+FEW_TO_LEARN, FEW_TO_MEASURE = 30, 10
+DRIVERS, DRIVER_SAMPLES = 6, 100
+LARGEST_HOSPITALS = 15
+
+
+def classes(trial: Trial) -> Section:
+    table = metrics.per_class(trial.test, trial.card.labels)
+    table.insert(3, "training", [trial.card.training_counts.get(label, 0) for label in table.index])
+    few = {"learn": table["training"] < FEW_TO_LEARN, "measure": table["test"] < FEW_TO_MEASURE}
+    table["too few to"] = [" or ".join(what for what, flags in few.items() if flags[label]) for label in table.index]
+    text = "On all test samples, called or not. AUC is for the class against the rest."
+    return Section("Classes", text, [Table.of(table.reset_index(), plain=["AUC"])])
+
+
+def confusion(trial: Trial) -> Section:
+    counts = pd.crosstab(trial.test["label"], trial.test["predicted"])
+    names = sorted({*counts.index, *counts.columns})
+    counts = counts.reindex(index=names, columns=names, fill_value=0)
+    table = Table.matrix(counts, "truth \\ answer", counts.div(counts.sum(axis=1), axis=0))
+    return Section(
+        "Confusion matrix",
+        "Test samples by true class (rows) and answer (columns). Shading is the share of the row.",
+        [table],
+    )
+
+
+def confidence(trial: Trial) -> Section:
+    test, labels = trial.test, trial.card.labels
+    truths = test[["label"]].to_numpy() == np.array(labels)
+    chances = test[probability_columns(labels)].to_numpy()
+    curves = {
+        label: roc_curve(truths[:, at], chances[:, at])[:2]
+        for at, label in enumerate(labels)
+        if 0 < truths[:, at].mean() < 1
+    }
+    areas = metrics.per_class(test, labels)["AUC"].dropna()
+    if len(labels) > 2:
+        named = {"all classes pooled": roc_curve(truths.ravel(), chances.ravel())[:2]}
+        named |= {f"{label} (AUC {area:.3f})": curves[label] for label, area in areas.nsmallest(2).items()}
+    else:
+        named = dict(list(curves.items())[-1:])
+    bins, covered = metrics.reliability(test), metrics.accuracy_by_coverage(test)
+    operating = {"by confidence": (covered["coverage"], covered["accuracy"])}
+    if test["called"].any():
+        operating["the model's own calls"] = ([test["called"].mean()], [test["correct"][test["called"]].mean()])
+    figures = [
+        line_chart(
+            "ROC",
+            "False positives",
+            "True positives",
+            named,
+            percent="xy",
+            diagonal=True,
+            faint=curves if len(labels) > 2 else None,
+        ),
+        line_chart(
+            "Calibration",
+            "Confidence",
+            "Accuracy",
+            {"": (bins["confidence"], bins["accuracy"])},
+            percent="xy",
+            diagonal=True,
+        ),
+        line_chart("Accuracy against coverage", "Samples called", "Accuracy", operating, percent="xy"),
+    ]
+    if len(labels) > 2:
+        ns = range(1, min(len(labels), 10) + 1)
+        tops = {"": (ns, [metrics.top_n(test, labels, n) for n in ns])}
+        figures.append(line_chart("Top-N accuracy", "Answers allowed", "Truth among them", tops, percent="y"))
+    outcomes = metrics.by_group(test.assign(outcome=test["reason"].replace("", "called")), ["outcome"])
+    limit = trial.card.limits.confidence
+    rule = f"It calls from a confidence of {limit:.1%}" if limit <= 1 else "No confidence was accurate enough to call"
+    text = (
+        f"Calibration error is {metrics.calibration_error(test):.3f}, over ten bins of equal width. {rule}, as set on "
+        "validation patients."
+    )
+    return Section("Confidence and calls", text, [Table.of(outcomes[["outcome", "samples", "accuracy"]])], figures)
+
+
+def training(trial: Trial, unit: str = "Epoch") -> Section:
+    curve = pd.read_csv(CURVES / f"{trial.card.name}.csv")
+    losses = {"training": (curve["epoch"], curve["loss"]), "validation": (curve["epoch"], curve["validation_loss"])}
+    accuracy = {"": (curve["epoch"], curve["validation_accuracy"])}
+    figures = [
+        line_chart("Loss", unit, "Loss", losses),
+        line_chart("Validation accuracy", unit, "Accuracy", accuracy, percent="y"),
+    ]
+    return Section("Training", figures=figures)
+
+
+def groups(title: str, text: str, rows: pd.DataFrame, columns: list[str], absent: str) -> Section:
+    return Section(title, text, [Table.of(metrics.by_group(rows, columns))]) if len(rows) else Section(title, absent)
+
+
+def hospitals(trial: Trial) -> Section:
+    known = trial.test[trial.test["hospital"] != ""]
+    largest = known["hospital"].value_counts().index[:LARGEST_HOSPITALS]
+    rows = known.assign(hospital=known["hospital"].where(known["hospital"].isin(largest), "the others"))
+    text = (
+        "By TCGA tissue source site. Most sites sent one cancer type, and the split is by patient and not by "
+        "site, so a model "
+        "can gain from a site's handling of its samples. Expect less at a new hospital."
+    )
+    return groups("Source hospitals", text, rows, ["hospital"], "No test sample names its hospital.")
+
+
+def unlearnt(trial: Trial) -> Section:
+    """Samples whose true class the model lacks, where any call is a confident mistake."""
+    rows = trial.predictions
+    rows = rows[~rows["label"].isin(trial.card.labels) & (rows["type"] != "")]
+    if rows.empty:
+        return Section("What it never learnt", "Not measured: every held-out sample is of a class that the model has.")
+    what, hits = (
+        ("detects a signal in", rows["called"] & (rows["predicted"] == trial.card.labels[1]))
+        if trial.card.detects
+        else ("makes a call on", rows["called"])
+    )
+    table = metrics.by_group(rows.assign(called=hits), ["type"])[["type", "samples", "called", "commonest answers"]]
+    return Section(
+        "What it never learnt",
+        f"It {what} {hits.mean():.1%} of {len(rows):,} samples of types that it was not trained on.",
+        [Table.of(table)],
+    )
+
+
+def drivers(trial: Trial) -> Section:
+    rows = []
+    right = trial.test[trial.test["correct"]]
+    for number, label in enumerate(trial.card.labels):
+        if len(own := right.index[right["label"] == label].to_numpy()[:DRIVER_SAMPLES]):
+            (strongest,) = trial.model.explain(
+                trial.scores.encoded.matrix[own], np.full(len(own), number), DRIVERS, pooled=True
+            )
+            rows.append((label, len(own), "; ".join(strongest) or "none"))
+    text = (
+        "Features by their mean contribution (gradient times input) in correctly classified test samples. They show "
+        "what the model uses, not what causes the cancer."
+    )
+    return Section(
+        "What drives each class",
+        text,
+        [Table.of(pd.DataFrame(rows, columns=["class", "samples", "features, strongest first"]))],
+    )
+
+
+def card(trial: Trial, data: str, limits: list[str]) -> Section:
+    counts, tested = trial.card.training_counts, trial.test["label"].value_counts()
+    names = sorted({*counts, *tested.index})
+    few = {
+        f"Fewer than {FEW_TO_LEARN} training samples": [name for name in names if counts.get(name, 0) < FEW_TO_LEARN],
+        f"Fewer than {FEW_TO_MEASURE} test samples": [name for name in names if tested.get(name, 0) < FEW_TO_MEASURE],
+    }
+    rows = [
+        (
+            "Use",
+            (
+                "Research only. It is no medical device, has had no clinical validation, and must not inform "
+                "anyone's care."
+            ),
+        ),
+        ("Data", "Simulated. It must not be used on real samples." if trial.card.simulated else data),
+        (
+            "Trained on",
+            (
+                f"{sum(counts.values()):,} samples of {len(counts)} classes, with "
+                f"{len(trial.model.encoder.names):,} features."
+            ),
+        ),
+        (
+            "Split",
+            (
+                "By a hash of the patient's id. Nothing was learnt from a test patient: no feature, weight, "
+                "calibration or threshold."
+            ),
+        ),
+        *((what, ", ".join(found)) for what, found in few.items() if found),
+        *(("Limit", limit) for limit in limits),
+    ]
+    return Section("Model card", tables=[Table.of(pd.DataFrame(rows, columns=["", " "]))])

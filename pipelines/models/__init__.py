@@ -1,0 +1,1 @@
+"""The models, the training that they share, and the trained classifier that predicts without TensorFlow."""

@@ -1,0 +1,99 @@
+"""Training CancerNet on cluster means."""
+
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+
+from pipelines.features.cluster_means import ClusterMeans, Encoder
+from pipelines.features.folders import read_training_means
+from pipelines.models.export import Learnt, export
+from pipelines.models.hardware import start_tensorflow
+from pipelines.models.training import Learner, fit, validation_figures, write_curve
+from pipelines.stage.notes import run_as_stage
+from pipelines.stage.params import Fraction, Section, read_params
+
+NAME = "cancernet"
+MASKS = 512
+
+
+class Training(Section):
+    seed: int = 0
+    hidden: PositiveInt = 1000
+    latent: PositiveInt = 100
+    head: PositiveInt = 100
+    autoencoder_weight: Fraction = 0.01
+    learning_rate: PositiveFloat = 0.001
+    batch_size: PositiveInt = 256
+    epochs: PositiveInt = 500
+    patience: PositiveInt = 50
+    masked_samples: Fraction = 0.5
+    max_masked_probes: Fraction = 0.5
+    call_accuracy: Fraction = 0.95
+
+
+PARAMS = {f"{NAME}.train": Training}
+
+
+def probe_masks(means: ClusterMeans, params: Training) -> np.ndarray:
+    """Random masks over probes, each as the share of every cluster's probes that it leaves.
+
+    A missing probe is filled with its training mean, so that share is what remains of a standardised cluster mean.
+    """
+    random = np.random.default_rng([params.seed, MASKS])
+    rates = random.uniform(0, params.max_masked_probes, MASKS) * (random.random(MASKS) < params.masked_samples)
+    left = (np.add.reduceat(random.random(len(means.table)) >= rate, means.starts, dtype=np.float32) for rate in rates)
+    return np.stack(list(left)) / means.sizes.astype(np.float32)
+
+
+def train() -> None:
+    params = read_params(f"{NAME}.train", Training)
+    policy = start_tensorflow()
+    import keras
+
+    from pipelines.models.autoencoder import Autoencoder
+
+    samples, means, values = read_training_means(NAME)
+    learnt = Learnt(samples, sorted(set(samples["label"])), values)
+    truth, training, validation = learnt.truth, learnt.rows("train"), learnt.rows("validation")
+    encoder, masks = Encoder.fit(means, values[: len(training)]), probe_masks(means, params)
+    validation_inputs = encoder.standardise(values[validation])
+
+    keras.utils.set_random_seed(params.seed)
+    widths = (params.hidden, params.latent, params.head)
+    network = Autoencoder(
+        values.shape[1], len(learnt.labels), widths, params.autoencoder_weight, params.learning_rate, policy
+    )
+
+    def run_epoch(random: np.random.Generator) -> dict[str, float]:
+        losses = []
+        for rows in np.array_split(random.permutation(training), -(-len(training) // params.batch_size)):
+            betas = values[rows]
+            inputs = encoder.standardise(betas)
+            inputs *= masks[random.integers(MASKS, size=len(rows))]
+            losses.append(
+                network.step(inputs, betas, truth[rows], random.standard_normal((len(rows), params.latent), np.float32))
+            )
+        return {
+            "loss": np.mean(losses),
+            **validation_figures(network.logits(validation_inputs).numpy(), truth[validation]),
+        }
+
+    learner = Learner(run_epoch, [*network.variables, *network.optimiser.variables], best_of=network.predictor.weights)
+    write_curve(NAME, fit(NAME, learner, seed=params.seed, epochs=params.epochs, patience=params.patience))
+
+    values -= encoder.centre  # in place: a second copy would be a gigabyte
+    values /= encoder.scale
+    # It is trusted with as many missing probes as it was trained on, and with the tenth that arrays lose anyway.
+    min_measured = 0.9 - (params.max_masked_probes if params.masked_samples else 0)
+    export(
+        NAME,
+        encoder,
+        [network.predictor],
+        learnt,
+        latent_layer=1,
+        min_evidence=max(0.1, round(min_measured, 3)),
+        call_accuracy=params.call_accuracy,
+    )
+
+
+if __name__ == "__main__":
+    run_as_stage(train)

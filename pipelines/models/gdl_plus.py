@@ -1,0 +1,104 @@
+"""Training gdl-plus: tumour type from all of a tumour's coding mutations."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from pipelines.errors import PancanError
+from pipelines.features.calls import stripped
+from pipelines.features.folders import read_training_variants
+from pipelines.features.profile import Encoder
+from pipelines.features.variants import Variants
+from pipelines.models.export import Learnt, export
+from pipelines.models.hardware import start_tensorflow
+from pipelines.models.training import Curve, Learner, fit, validation_figures, write_curve
+from pipelines.stage.notes import run_as_stage
+from pipelines.stage.params import Fraction, Section, read_params
+
+NAME, COHORT = "gdl-plus", "gdl_plus"
+FORMS = list(product([False, True], repeat=2))
+
+
+class Training(Section):
+    seed: int = 0
+    genes: PositiveInt = 240
+    hotspots: PositiveInt = 150
+    min_allele_fraction: Fraction = 0.08
+    plain_share: Fraction = 0.12
+    """How often a training tumour is shown without its annotations, and how often without its allele fractions."""
+    members: PositiveInt = 5
+    hidden: PositiveInt = 256
+    input_dropout: Fraction = 0.2
+    hidden_dropout: Fraction = 0.4
+    learning_rate: PositiveFloat = 0.002
+    weight_decay: NonNegativeFloat = 0.05
+    batch_size: PositiveInt = 128
+    epochs: PositiveInt = 16
+    call_accuracy: Fraction = 0.95
+
+
+PARAMS = {f"{COHORT}.train": Training}
+
+
+def _fit(
+    what: str, learnt: Learnt, variants: Variants, rows: np.ndarray, params: Training
+) -> tuple[Encoder, Any, Curve]:
+    from pipelines.models.ensemble import Ensemble
+
+    tumours, truth, validation = variants.select(rows), learnt.truth[rows], learnt.rows("validation")
+    encoder = Encoder.fit(
+        tumours,
+        truth,
+        learnt.labels,
+        genes=params.genes,
+        hotspots=params.hotspots,
+        min_fraction=params.min_allele_fraction,
+    )
+    plainer = (stripped(tumours, annotations=annotations, fractions=fractions) for annotations, fractions in FORMS)
+    forms = np.stack([encoder.matrix(encoder.calls(form), truth) for form in plainer])
+    chances = [np.prod([params.plain_share if lacks else 1 - params.plain_share for lacks in form]) for form in FORMS]
+    checked = encoder.encode(variants.select(validation)).matrix
+    batches = -(-len(rows) // params.batch_size)
+    ensemble = Ensemble(forms.shape[2], len(learnt.labels), batches * params.epochs, params)
+
+    def run_epoch(random: np.random.Generator) -> dict[str, float]:
+        losses = []
+        for batch in np.array_split(random.permutation(len(rows)), batches):
+            inputs = forms[random.choice(len(FORMS), len(batch), p=chances), batch]
+            losses.append(ensemble.step(inputs, truth[batch]))
+        return {"loss": np.mean(losses), **validation_figures(ensemble.logits(checked), learnt.truth[validation])}
+
+    learner = Learner(run_epoch, ensemble.state)
+    return encoder, ensemble, fit(what, learner, seed=params.seed, epochs=params.epochs)
+
+
+def train() -> None:
+    """Once on training patients, to calibrate on validation patients; then on both, for the weights that ship."""
+    params = read_params(f"{COHORT}.train", Training)
+    start_tensorflow()
+    samples, variants = read_training_variants(COHORT)
+    if "effect" not in variants.table.column_names:
+        raise PancanError(f"{NAME} needs {COHORT}.cohort.annotations: true")
+    learnt = Learnt(samples, sorted(set(samples["label"])), None)
+    encoder, ensemble, curve = _fit(NAME, learnt, variants, learnt.rows("train"), params)
+    unseen = ensemble.logits(encoder.encode(variants.select(learnt.rows("validation"))).matrix)
+    write_curve(NAME, curve)
+
+    encoder, ensemble, _ = _fit(f"{NAME}-final", learnt, variants, np.arange(len(samples)), params)
+    learnt = Learnt(samples, learnt.labels, encoder.matrix(encoder.calls(variants), learnt.truth))
+    export(
+        NAME,
+        encoder,
+        ensemble.members,
+        learnt,
+        latent_layer=0,
+        min_evidence=1,
+        call_accuracy=params.call_accuracy,
+        validation_logits=unseen,
+    )
+
+
+if __name__ == "__main__":
+    run_as_stage(train)

@@ -1,0 +1,64 @@
+"""A trained network, read from its Keras weights. Every model predicts through dense layers, so NumPy is enough."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import h5py
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+
+class Architecture(BaseModel):
+    """An ensemble of like stacks of dense layers, whose logits are averaged."""
+
+    model_config = ConfigDict(frozen=True)
+
+    relu: list[bool]
+    """For each layer, whether a ReLU follows it."""
+    latent_layer: int
+    members: int = 1
+
+
+def weights_path(folder: Path, member: int) -> Path:
+    return folder / f"network-{member}.weights.h5"
+
+
+@dataclass(frozen=True)
+class Network:
+    architecture: Architecture
+    members: list[list[tuple[np.ndarray, np.ndarray]]]
+
+    @classmethod
+    def load(cls, folder: Path, architecture: Architecture) -> Self:
+        names = ["dense", *(f"dense_{layer}" for layer in range(1, len(architecture.relu)))]
+        members = []
+        for member in range(architecture.members):
+            with h5py.File(weights_path(folder, member)) as file:
+                members.append(
+                    [(file[f"layers/{name}/vars/0"][()], file[f"layers/{name}/vars/1"][()]) for name in names]
+                )
+        return cls(architecture, members)
+
+    def _activations(self, matrix: Any, layers: list[tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
+        outputs = []
+        for (kernel, bias), relu in zip(layers, self.architecture.relu, strict=True):
+            matrix = matrix @ kernel + bias
+            outputs.append(matrix := np.maximum(matrix, 0) if relu else matrix)
+        return outputs
+
+    def run(self, matrix: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Logits, and the first member's latent vectors."""
+        passes = [self._activations(matrix, layers) for layers in self.members]
+        return np.mean([outputs[-1] for outputs in passes], axis=0), passes[0][self.architecture.latent_layer]
+
+    def contributions(self, matrix: Any, classes: np.ndarray) -> np.ndarray:
+        """Gradient times input: what each feature adds to each sample's logit for its class, against the mean logit."""
+        total = np.zeros(matrix.shape, np.float32)
+        for layers in self.members:
+            outputs = self._activations(matrix, layers)
+            gradient = np.eye(outputs[-1].shape[1], dtype=np.float32)[classes] - np.float32(1 / outputs[-1].shape[1])
+            for (kernel, _), relu, output in reversed(list(zip(layers, self.architecture.relu, outputs, strict=True))):
+                gradient = (gradient * (output > 0) if relu else gradient) @ kernel.T
+            total += gradient
+        return total * (matrix if isinstance(matrix, np.ndarray) else matrix.toarray()) / len(self.members)
