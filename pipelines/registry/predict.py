@@ -1,0 +1,137 @@
+"""Using a published model."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from pipelines.errors import InputError
+from pipelines.features.probes import ProbeMatrix
+from pipelines.features.variants import Variants
+from pipelines.formats.beta_table import Scale
+from pipelines.formats.detect import Hints, Understood, read_file
+from pipelines.formats.frames import read_frame
+from pipelines.formats.sites import parse_build
+from pipelines.models.classifier import Classifier
+from pipelines.registry.index import Index, parse_reference
+from pipelines.registry.loading import load_classifier
+from pipelines.sources.chain import on_grch38
+from pipelines.store import open_store
+
+Data: TypeAlias = pd.DataFrame | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+EVIDENCE = 5
+PIECE = 256
+
+
+class Model:
+    """One published version."""
+
+    def __init__(self, name: str, version: int, classifier: Classifier) -> None:
+        self.name, self.version, self._classifier = name, version, classifier
+
+    @property
+    def labels(self) -> list[str]:
+        return self._classifier.card.labels
+
+    @property
+    def simulated(self) -> bool:
+        return self._classifier.card.simulated
+
+    def _inputs(self, understood: Understood, title: str) -> ProbeMatrix | Variants:
+        encoder: Any = self._classifier.encoder
+        if encoder.assay == "betas" and (table := understood.betas):
+            probes, count = table.probes, len(table.samples)
+            return ProbeMatrix.gather(
+                encoder.means.probes, count, ((probes, table.values(column)) for column in range(count))
+            )
+        if encoder.assay == "mutations" and (mutations := understood.mutations):
+            return Variants.gather(mutations.samples, mutations.rows["sample"], mutations.rows)
+        held = (
+            "betas"
+            if understood.betas
+            else "mutations"
+            if understood.mutations
+            else "no values, only a description of samples"
+        )
+        raise InputError(f"{self.name} reads {encoder.assay}, but {title} holds {held}")
+
+    def _answer(self, inputs: ProbeMatrix | Variants, top: int, latent: bool) -> pd.DataFrame:
+        scores = self._classifier.score(inputs)
+        ranked = np.argsort(-scores.probabilities, axis=1, kind="stable")
+        evidence = self._classifier.explain(scores.encoded.matrix, ranked[:, 0], EVIDENCE)
+        rows = []
+        for row, (order, reason) in enumerate(zip(ranked, scores.reasons.tolist(), strict=True)):
+            rows.append(
+                {
+                    "call": None if reason else self.labels[order[0]],
+                    "reason": reason or None,
+                    "top": [
+                        {"label": self.labels[at], "probability": round(float(scores.probabilities[row, at]), 6)}
+                        for at in order[:top]
+                    ],
+                    "coverage": round(float(scores.encoded.coverage[row]), 4),
+                    "evidence": evidence[row],
+                }
+                | ({"latent": scores.latent[row].tolist()} if latent else {})
+            )
+        return pd.DataFrame(rows).astype({"call": "str", "reason": "str"})
+
+    def predict(
+        self,
+        data: Data,
+        *,
+        build: str | None = None,
+        values: Scale = "beta",
+        tumour: str | None = None,
+        top: int = 3,
+        latent: bool = False,
+    ) -> pd.DataFrame:
+        """One row per sample: sample, call, reason, top, coverage, evidence, file, model and simulated.
+
+        `data` is one or more files that `pancan inspect` reads, or a DataFrame laid out like a beta table or a MAF.
+        """
+        hints = Hints(parse_build(build) if build else None, values, tumour)
+        found: Iterable[tuple[str, Understood]]
+        if isinstance(data, pd.DataFrame):
+            found = [("", on_grch38(read_frame(data, hints)))]
+        else:
+            paths = [data] if isinstance(data, str | os.PathLike) else data
+            found = ((os.fspath(path), on_grch38(read_file(Path(path), hints))) for path in paths)
+
+        named: list[tuple[str, str]] = []
+        answers: list[pd.DataFrame] = []
+        waiting: list[Any] = []
+
+        def flush() -> None:
+            inputs = type(waiting[0]).concat(waiting)
+            answers.extend(
+                self._answer(inputs.select(np.arange(len(inputs))[start : start + PIECE]), top, latent)
+                for start in range(0, len(inputs), PIECE)
+            )
+            waiting.clear()
+
+        for file, understood in found:
+            waiting.append(self._inputs(understood, file or "the DataFrame"))
+            named += [(sample, file) for sample in understood.samples]
+            if sum(map(len, waiting)) >= PIECE:
+                flush()
+        if waiting:
+            flush()
+        if not named:
+            raise InputError("There is no file to predict from")
+        table = pd.concat(answers, ignore_index=True)
+        table.insert(0, "sample", [sample for sample, _ in named])
+        return table.assign(
+            file=[file for _, file in named], model=f"{self.name}@{self.version}", simulated=self.simulated
+        )
+
+
+def load_model(reference: str, store: str | os.PathLike[str] | None = None) -> Model:
+    """`cancernet` is the champion and `cancernet@3` that version. The store is PANCAN_STORE, or else ./store."""
+    name, number = parse_reference(reference)
+    opened = open_store(os.fspath(store or os.environ.get("PANCAN_STORE") or "store"))
+    entry = Index.read(opened, name).entry(number)
+    return Model(name, entry["version"], load_classifier(opened, entry["folder"], f"{name}@{entry['version']}"))

@@ -1,0 +1,11 @@
+"""Registers the Models page with Airflow."""
+
+from airflow.plugins_manager import AirflowPlugin
+
+from pancan_airflow.pages import PREFIX, app
+
+
+class PancanPlugin(AirflowPlugin):
+    name = "pancan"
+    fastapi_apps = [{"app": app, "url_prefix": PREFIX, "name": "pancan"}]
+    external_views = [{"name": "Models", "href": f"{PREFIX}/", "destination": "nav", "url_route": "models"}]
