@@ -13,7 +13,7 @@ OFFLINE := AWS_EC2_METADATA_DISABLED=true AWS_ACCESS_KEY_ID=unused AWS_SECRET_AC
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: run up reference accuracy install test test-stack lint bench constraints
+.PHONY: run up reference accuracy deployment install test test-stack lint bench constraints
 
 run: $(INSTALLED)  ## One monthly cycle through Airflow's DAGs, in work/<profile>
 	@$(BIN)/pancan init "work/$(PROFILE)" --profile "$(PROFILE)" --update
@@ -32,6 +32,10 @@ reference: $(INSTALLED) work/reference-mirror/gdc/status.json  ## One cycle on t
 
 accuracy: $(INSTALLED) work/reference-mirror/gdc/status.json  ## The cross-validated figures of docs/models.md
 	$(OFFLINE) $(BIN)/python -m benchmarks.accuracy $(ONLY)
+
+deployment: $(INSTALLED)  ## The workspace and the secrets that docker/compose.yaml needs
+	@$(BIN)/pancan init "work/$(PROFILE)" --profile "$(PROFILE)" --update
+	@docker/make-env "work/$(PROFILE)" docker/.env
 
 install: $(INSTALLED)
 
@@ -55,7 +59,7 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(INSTALLED)  ## Each step against its baseline; ratios go to work/bench.json
+bench: $(INSTALLED) work/reference-mirror/gdc/status.json  ## Each step against its baseline; ratios go to work/bench.json
 	$(OFFLINE) $(BIN)/python -m benchmarks $(ONLY)
 
 constraints: $(INSTALLED)  ## Pin again after a change to pyproject.toml

@@ -70,7 +70,9 @@ cancernet:
     batch_size: 64
     epochs: 60
     patience: 20
-    masked_samples: 0.5
+    dropout: 0.4
+    averaging: 0.85
+    masked_samples: 0.3
     max_masked_probes: 0.5
     call_accuracy: 0.95
   report:

@@ -21,8 +21,9 @@ def classes(trial: Trial) -> Section:
     table.insert(3, "training", [trial.card.training_counts.get(label, 0) for label in table.index])
     few = {"learn": table["training"] < FEW_TO_LEARN, "measure": table["test"] < FEW_TO_MEASURE}
     table["too few to"] = [" or ".join(what for what, flags in few.items() if flags[label]) for label in table.index]
+    table["AUC"] = table["AUC"].map("{:.3f}".format, "ignore")
     text = "On all test samples, called or not. AUC is for the class against the rest."
-    return Section("Classes", text, [Table.of(table.reset_index(), plain=["AUC"])])
+    return Section("Classes", text, [Table.of(table.reset_index())])
 
 
 def confusion(trial: Trial) -> Section:

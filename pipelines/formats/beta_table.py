@@ -53,7 +53,7 @@ class _Columns:
 
 def _role(title: str) -> tuple[str, str]:
     for role, words in ROLES.items():
-        for pattern in (rf"(?:(?P<sample>.*?)[\W_]+)?(?:{words})(\.\d+)?", rf"(?:{words})[\W_]+(?P<sample>.+)"):
+        for pattern in (rf"(?:(?P<sample>.*?)[\W_]+)??(?:{words})(\.\d+)?", rf"(?:{words})[\W_]+(?P<sample>.+)"):
             if match := re.fullmatch(pattern, title, re.IGNORECASE):
                 return match["sample"] or "", role
     return title, "beta"
@@ -83,6 +83,8 @@ def _header(row: Row, probe_column: int, lone_name: str) -> tuple[list[str], str
     """Column titles, and the name for a sample whose column has none."""
     above = [split for line in row.preamble if any(split := cells(line, row.delimiter))]
     width = len(row.cells)
+    if width <= probe_column + 1:
+        raise InputError(f"no value follows probe {row.cells[probe_column]}")
     if above and len(above[-1]) == width - 1 and width > 2:  # R gives row names no title
         return ["", *above[-1]], lone_name
     if above and len(above[-1]) == width and any(above[-1][probe_column + 1 :]):

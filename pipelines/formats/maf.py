@@ -1,6 +1,7 @@
 """Mutation Annotation Format, from the GDC or anywhere else. Columns are found by name."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import BinaryIO
 
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from pipelines.errors import InputError
 from pipelines.formats import sites
 from pipelines.formats.sites import Build, Mutations
-from pipelines.formats.text import MISSING, Row, Source, blocks, find_row, open_bytes, parse_block
+from pipelines.formats.text import MISSING, Row, Source, blocks, find_row, lines, open_bytes, parse_block
 
 # Titles in lower case without punctuation, the preferred one first.
 TITLES = {
@@ -35,6 +36,7 @@ REQUIRED = {
     "ref": "Reference_Allele",
     "alt": "Tumor_Seq_Allele2",
 }
+MAX_ALIKE_BYTES = 16 << 20
 _ABSENT = pa.array(MISSING)
 _NO_ALLELE = pa.array([word for word in MISSING if word != "-"])
 _NO_TEXT = pa.scalar(None, pa.string())
@@ -123,9 +125,33 @@ def read_maf_rows(stream: BinaryIO, header: Row, lone_name: str, build: Build | 
     return Mutations(samples, rows, sites.settle_build(builds, build, needed=len(rows) > 0), dropped)
 
 
+def _find_header(stream: BinaryIO) -> Row:
+    if (header := find_row(stream, is_maf_header)) is None:
+        raise InputError(f"no MAF header with {', '.join(REQUIRED.values())}")
+    return header
+
+
 def read_maf(source: Source, lone_name: str) -> Mutations:
     with open_bytes(source, sites.MAX_MUTATION_BYTES) as stream:
-        header = find_row(stream, is_maf_header)
-        if header is None:
-            raise InputError(f"no MAF header with {', '.join(REQUIRED.values())}")
-        return read_maf_rows(stream, header, lone_name)
+        return read_maf_rows(stream, _find_header(stream), lone_name)
+
+
+def read_alike_mafs(files: Sequence[bytes]) -> tuple[Mutations, list[int]]:
+    """Small files with one header, as one table and the rows of each. Parsing them together is several times faster.
+
+    Raises InputError if they differ or any line is not a mutation, and `read_maf` can then tell them apart.
+    """
+    headers, bodies = [], []
+    for data in files:
+        with open_bytes(data, MAX_ALIKE_BYTES) as stream:
+            if not headers:
+                headers.append(_find_header(stream))
+            elif next((line for line in lines(stream) if not line.startswith(b"#")), None) != headers[0].line:
+                raise InputError("their headers differ")
+            bodies.append(stream.read())
+    with open_bytes(b"".join(bodies)) as stream:
+        together = read_maf_rows(stream, headers[0], "")
+    counts = [body.count(b"\n") for body in bodies]
+    if sum(counts) != len(together.rows) or not all(body[-1:] in (b"", b"\n") and b"\r" not in body for body in bodies):
+        raise InputError("their lines are not their rows")
+    return together, counts

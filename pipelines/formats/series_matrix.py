@@ -11,7 +11,7 @@ from pipelines.formats.betas import BetaTable
 from pipelines.formats.text import MAX_LINE_BYTES, Row, blocks, cells, lines
 
 BEGIN, END = b"!series_matrix_table_begin", b"!series_matrix_table_end"
-MAX_METADATA_BYTES = 8 * MAX_LINE_BYTES
+MAX_METADATA_BYTES = 2 * MAX_LINE_BYTES
 PLAIN_FIELDS = {
     "!sample_geo_accession": "accession",
     "!sample_title": "title",
@@ -29,7 +29,7 @@ class SeriesMatrix:
 
 
 def _read_fields(stream: BinaryIO) -> dict[str, dict[str, str]]:
-    samples: list[dict[str, str]] = []
+    samples: list[dict[str, list[str]]] = []
     size = 0
     for line in lines(stream):
         if line.lstrip(b'"').lower().startswith(BEGIN):
@@ -53,10 +53,11 @@ def _read_fields(stream: BinaryIO) -> dict[str, dict[str, str]]:
                 name, value = value.split(":", 1) if ":" in value else ("characteristics", value)
             name, value = name.strip().lower(), value.strip()
             if value:
-                sample[name] = f"{sample[name]}; {value}" if name in sample else value
+                sample.setdefault(name, []).append(value)
     else:
         raise InputError("it ends before !series_matrix_table_begin")
-    fields = {sample.pop("accession"): sample for sample in samples if "accession" in sample}
+    joined = ({name: "; ".join(values) for name, values in sample.items()} for sample in samples)
+    fields = {sample.pop("accession"): sample for sample in joined if "accession" in sample}
     if not fields:
         raise InputError("it names no sample in !Sample_geo_accession")
     return fields

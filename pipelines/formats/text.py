@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -24,12 +24,16 @@ BLOCK_BYTES = 8 << 20
 DELIMITERS = "\t,;"
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "na", "NaN", "nan", "NAN", "null", "NULL", "Null", "None", ".", "-"]
 
+DAMAGED_GZIP: tuple[Any, ...] = (EOFError, isal_zlib.error, gzip.BadGzipFile)
+
 Source = Path | bytes
 
 
 class _Limited(io.RawIOBase):
-    def __init__(self, stream: Any, limit: int) -> None:
-        self._stream, self._limit, self._count = stream, limit, 0
+    """Expansion is judged against the bytes read so far, so that a bomb is refused at its start."""
+
+    def __init__(self, stream: Any, raw: Any, limit: int, expansion: int) -> None:
+        self._stream, self._raw, self._limit, self._expansion, self._count = stream, raw, limit, expansion, 0
 
     def readable(self) -> bool:
         return True
@@ -38,7 +42,9 @@ class _Limited(io.RawIOBase):
         size = self._stream.readinto(buffer)
         self._count += size
         if self._count > self._limit:
-            raise InputError(f"it expands past {self._limit >> 20:,} MiB, the limit for a file of its kind and size")
+            raise InputError(f"it expands past {self._limit >> 20:,} MiB, the limit for a file of its kind")
+        if self._count > EXPANSION_ALLOWANCE + self._raw.tell() * self._expansion:
+            raise InputError(f"it expands past {self._expansion} times its size, which real data does not")
         return size
 
 
@@ -53,11 +59,10 @@ def open_bytes(source: Source, limit: int = MAX_BYTES, expansion: int = MAX_EXPA
         with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as raw:
             gzipped = raw.read(2) == b"\x1f\x8b"
             raw.seek(0)
-            stream = igzip.open(raw) if gzipped else raw
-            yield io.BufferedReader(_Limited(stream, min(limit, EXPANSION_ALLOWANCE + size * expansion)), 1 << 16)
+            yield io.BufferedReader(_Limited(igzip.open(raw), raw, limit, expansion), 1 << 16) if gzipped else raw
     except UnicodeDecodeError as error:
         raise InputError(f"{name}it is not UTF-8 text; save it as UTF-8") from error
-    except (EOFError, isal_zlib.error, gzip.BadGzipFile) as error:
+    except DAMAGED_GZIP as error:
         raise InputError(f"{name}its gzip stream is cut short or damaged") from error
     except OSError as error:
         raise InputError(f"{name}{error.strerror or error}") from error
@@ -118,22 +123,19 @@ def parse_block(
     block: bytes, row: Row, types: dict[int, pa.DataType], *, quoted: bool = True, **convert: Any
 ) -> list[pa.ChunkedArray]:
     """The columns at the given positions, from lines as wide as `row`. Blank and comment lines are passed over."""
-
-    def judge(bad: Any) -> str:
-        return "error" if bad.text.strip(f' \t"{row.delimiter}') and not bad.text.startswith("#") else "skip"
-
-    if not block.strip():
-        return [pa.chunked_array([], kind) for kind in types.values()]
-    table = arrow_csv.read_csv(
-        pa.BufferReader(block),
-        arrow_csv.ReadOptions(
-            column_names=list(map(str, range(len(row.cells)))), block_size=max(1 << 20, 8 * len(row.line))
-        ),
-        arrow_csv.ParseOptions(delimiter=row.delimiter, quote_char='"' if quoted else False, invalid_row_handler=judge),
+    names = list(map(str, range(len(row.cells))))
+    options = (
+        arrow_csv.ReadOptions(column_names=names, block_size=max(1 << 20, 8 * len(row.line))),
+        arrow_csv.ParseOptions(delimiter=row.delimiter, quote_char='"' if quoted else False),
         arrow_csv.ConvertOptions(
-            column_types={str(position): kind for position, kind in types.items()},
-            include_columns=list(map(str, types)),
+            column_types={names[position]: kind for position, kind in types.items()},
+            include_columns=[names[position] for position in types],
             **convert,
         ),
     )
-    return table.columns
+    with suppress(pa.ArrowInvalid):
+        return arrow_csv.read_csv(pa.BufferReader(block), *options).columns
+    blank = f' \t"{row.delimiter}'.encode()
+    if not (kept := [line for line in block.splitlines() if line.strip(blank) and not line.startswith(b"#")]):
+        return [pa.chunked_array([], kind) for kind in types.values()]
+    return arrow_csv.read_csv(pa.BufferReader(b"\n".join([*kept, b""])), *options).columns

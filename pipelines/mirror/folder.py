@@ -135,7 +135,7 @@ class MirrorFolder:
         self.write(f"geo/platforms/GPL13nnn/GPL13534/suppl/{MANIFEST}", compress(text))
 
     def series_path(self, accession: str, name: str) -> str:
-        return f"geo/series/{accession[:-3]}nnn/{accession}/{name}"
+        return f"geo/series/GSE{accession[3:-3]}nnn/{accession}/{name}"
 
     def add_series(
         self,

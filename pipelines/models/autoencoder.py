@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import keras
 import tensorflow as tf
 from keras import ops
 
@@ -14,31 +15,39 @@ def divergence(mean: Any, log_variance: Any) -> Any:
 
 
 class Autoencoder:
-    def __init__(
-        self, features: int, classes: int, widths: tuple[int, int, int], weight: float, rate: float, policy: str
-    ) -> None:
-        hidden, latent, head = widths
-        self.weight = weight
-        self.predictor = dense_stack(
-            features, [hidden, latent, head, classes], [True, False, True, False], dtype=policy
+    def __init__(self, features: int, classes: int, params: Any, policy: str) -> None:
+        keras.utils.set_random_seed(params.seed)
+        self.params, self.weight = params, params.autoencoder_weight
+        shape = (features, [params.hidden, params.latent, params.head, classes], [True, False, True, False])
+        self._predictor = dense_stack(*shape, dtype=policy)
+        self._log_variance = dense_stack(
+            params.hidden, [params.latent], [False], dtype=policy, kernel_initializer="zeros"
         )
-        """From input to logits through the latent mean: all that prediction needs."""
-        self.log_variance = dense_stack(hidden, [latent], [False], dtype=policy, kernel_initializer="zeros")
-        self.decoder = dense_stack(latent, [hidden, features], [True, False], dtype=policy)
-        self.variables = [*self.predictor.weights, *self.log_variance.weights, *self.decoder.weights]
-        self.optimiser = FusedAdam(rate)
-        self.optimiser.build(self.variables)
+        self._decoder = dense_stack(params.latent, [params.hidden, features], [True, False], dtype=policy)
+        self.averaged = dense_stack(*shape, dtype=policy, kernel_initializer="zeros")
+        """From input to logits through the latent mean, averaged over recent epochs: all that prediction needs."""
+        self.variables = [*self._predictor.weights, *self._log_variance.weights, *self._decoder.weights]
+        self._optimiser, self._seeds = FusedAdam(params.learning_rate), keras.random.SeedGenerator(params.seed)
+        self._optimiser.build(self.variables)
+        self._epochs = keras.Variable(0.0, trainable=False)
+        self.state = [
+            *self.variables,
+            *self.averaged.weights,
+            *self._optimiser.variables,
+            self._seeds.state,
+            self._epochs,
+        ]
 
     def _forward(self, inputs: Any, truth: Any, noise: Any) -> tuple[Any, Any]:
         """The decoder's logits, and the loss without its reconstruction term."""
-        encode, to_mean, head, classify = self.predictor.layers
-        hidden = encode(inputs)
+        encode, to_mean, head, classify = self._predictor.layers
+        hidden = keras.random.dropout(encode(inputs), self.params.dropout, seed=self._seeds)
         mean = ops.cast(to_mean(hidden), "float32")
         # Adam's first steps move thousands of inputs' weights in step, which can overflow the exponential.
-        log_variance = ops.minimum(ops.cast(self.log_variance(hidden), "float32"), 10.0)
+        log_variance = ops.minimum(ops.cast(self._log_variance(hidden), "float32"), 10.0)
         latent = mean + ops.exp(0.5 * log_variance) * noise
         loss = cross_entropy(truth, classify(head(latent))) + self.weight * divergence(mean, log_variance)
-        return self.decoder(latent), ops.mean(loss)
+        return self._decoder(latent), ops.mean(loss)
 
     def loss(self, inputs: Any, betas: Any, truth: Any, noise: Any) -> Any:
         """weight x (reconstruction + KL) + cross-entropy, with binary cross-entropy summed over the features."""
@@ -57,9 +66,14 @@ class Autoencoder:
     @tf.function(reduce_retracing=True, autograph=False)
     def step(self, inputs: Any, betas: Any, truth: Any, noise: Any) -> Any:
         gradients, rest = self.gradients(inputs, betas, truth, noise)
-        self.optimiser.apply(gradients, self.variables)
+        self._optimiser.apply(gradients, self.variables)
         return rest
 
-    @tf.function(reduce_retracing=True, autograph=False)
-    def logits(self, inputs: Any) -> Any:
-        return ops.cast(self.predictor(inputs), "float32")
+    @tf.function(autograph=False)
+    def end_epoch(self, inputs: Any) -> Any:
+        """Update the average, which forgets faster at first, and return its logits for these inputs."""
+        keep = ops.minimum(self.params.averaging, self._epochs / (self._epochs + 9))
+        for average, weight in zip(self.averaged.weights, self._predictor.weights, strict=True):
+            average.assign(average * keep + weight * (1 - keep))
+        self._epochs.assign_add(1.0)
+        return ops.cast(self.averaged(inputs), "float32")

@@ -1,7 +1,9 @@
 """Training CancerNet on cluster means."""
 
+from typing import Annotated
+
 import numpy as np
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from pipelines.features.cluster_means import ClusterMeans, Encoder
 from pipelines.features.folders import read_training_means
@@ -25,7 +27,9 @@ class Training(Section):
     batch_size: PositiveInt = 256
     epochs: PositiveInt = 500
     patience: PositiveInt = 50
-    masked_samples: Fraction = 0.5
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.4
+    averaging: Fraction = 0.85
+    masked_samples: Fraction = 0.3
     max_masked_probes: Fraction = 0.5
     call_accuracy: Fraction = 0.95
 
@@ -47,8 +51,6 @@ def probe_masks(means: ClusterMeans, params: Training) -> np.ndarray:
 def train() -> None:
     params = read_params(f"{NAME}.train", Training)
     policy = start_tensorflow()
-    import keras
-
     from pipelines.models.autoencoder import Autoencoder
 
     samples, means, values = read_training_means(NAME)
@@ -57,11 +59,7 @@ def train() -> None:
     encoder, masks = Encoder.fit(means, values[: len(training)]), probe_masks(means, params)
     validation_inputs = encoder.standardise(values[validation])
 
-    keras.utils.set_random_seed(params.seed)
-    widths = (params.hidden, params.latent, params.head)
-    network = Autoencoder(
-        values.shape[1], len(learnt.labels), widths, params.autoencoder_weight, params.learning_rate, policy
-    )
+    network = Autoencoder(values.shape[1], len(learnt.labels), params, policy)
 
     def run_epoch(random: np.random.Generator) -> dict[str, float]:
         losses = []
@@ -74,10 +72,10 @@ def train() -> None:
             )
         return {
             "loss": np.mean(losses),
-            **validation_figures(network.logits(validation_inputs).numpy(), truth[validation]),
+            **validation_figures(network.end_epoch(validation_inputs).numpy(), truth[validation]),
         }
 
-    learner = Learner(run_epoch, [*network.variables, *network.optimiser.variables], best_of=network.predictor.weights)
+    learner = Learner(run_epoch, network.state, best_of=network.averaged.weights)
     write_curve(NAME, fit(NAME, learner, seed=params.seed, epochs=params.epochs, patience=params.patience))
 
     values -= encoder.centre  # in place: a second copy would be a gigabyte
@@ -87,7 +85,7 @@ def train() -> None:
     export(
         NAME,
         encoder,
-        [network.predictor],
+        [network.averaged],
         learnt,
         latent_layer=1,
         min_evidence=max(0.1, round(min_measured, 3)),

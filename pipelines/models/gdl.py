@@ -44,7 +44,7 @@ PARAMS: dict[str, Any] = {f"gdl.{section}": Training for section in ("mixture", 
 PARAMS["gdl.binary_models"] = dict[Name, Literal["total", "specific"]]
 
 
-def _select_sites(samples: pd.DataFrame, variants: Variants, types: list[str], params: Training) -> Encoder:
+def select_sites(samples: pd.DataFrame, variants: Variants, types: list[str], params: Training) -> Encoder:
     training = np.flatnonzero((samples["split"] == "train") & (samples["label"] != "CONTROL"))
     ranking = SiteRanking(variants.select(training))
     among = samples["label"].iloc[training].isin(types).to_numpy()
@@ -61,18 +61,18 @@ def _fit(name: str, encoder: Encoder, learnt: Learnt, params: Training, **facts:
 
     truth, training, validation = learnt.truth, learnt.rows("train"), learnt.rows("validation")
     network = SiteNetwork(learnt.matrix[training], truth[training], len(learnt.labels), params)
-    validation_rows, stride = learnt.matrix[validation], -(-params.steps // CURVE_POINTS)
+    validation_logits, stride = network.scorer(learnt.matrix[validation]), -(-params.steps // CURVE_POINTS)
 
     def run_stride(_: np.random.Generator) -> dict[str, float]:
         losses = [network.step() for _ in range(min(stride, params.steps - int(network.steps.numpy())))]
-        return {"loss": losses[-1], **validation_figures(network.averaged_logits(validation_rows), truth[validation])}
+        return {"loss": losses[-1], **validation_figures(validation_logits(), truth[validation])}
 
     curve = fit(name, Learner(run_stride, network.state), seed=params.seed, epochs=-(-params.steps // stride))
     write_curve(name, [point | {"epoch": min(point["epoch"] * stride, params.steps)} for point in curve])
     export(
         name,
         encoder,
-        [network.averaged],
+        [network.averaged()],
         learnt,
         latent_layer=-2,
         min_evidence=1,
@@ -86,7 +86,7 @@ def mixture() -> None:
     start_tensorflow()
     samples, variants = folders.read_training_variants(TUMOURS)
     labels = sorted(set(samples["label"]))
-    encoder = _select_sites(samples, variants, labels, params)
+    encoder = select_sites(samples, variants, labels, params)
     _fit("gdl-mixture", encoder, Learnt(samples, labels, encoder.encode(variants).matrix), params)
 
 
@@ -103,7 +103,7 @@ def binary(name: str, section: str) -> None:
     # On a contig that the controls lack, any site would tell the classes apart.
     windows = read_tsv(folders.training_folder(CONTROLS) / "windows.tsv")
     on_covered = pc.is_in(variants.table["chromosome"], pa.array(windows["chromosome"].unique()))
-    encoder = _select_sites(samples, Variants(len(variants), variants.table.filter(on_covered)), types, params)
+    encoder = select_sites(samples, Variants(len(variants), variants.table.filter(on_covered)), types, params)
 
     own = np.flatnonzero(samples["label"].isin([*types, "CONTROL"]))
     samples = samples.iloc[own].assign(label=lambda rows: np.where(rows["label"] == "CONTROL", NOT_DETECTED, DETECTED))

@@ -9,10 +9,12 @@ from keras import ops
 
 
 def dense_stack(inputs: int, widths: Sequence[int], relu: Sequence[bool], **options: Any) -> keras.Sequential:
+    # Keras numbers unnamed layers by how many came before, and writes the names into the weights' file.
     layers = [
-        keras.layers.Dense(width, "relu" if bent else None, **options) for width, bent in zip(widths, relu, strict=True)
+        keras.layers.Dense(width, "relu" if bent else None, name=f"layer_{depth}", **options)
+        for depth, (width, bent) in enumerate(zip(widths, relu, strict=True))
     ]
-    return keras.Sequential([keras.Input((inputs,)), *layers])
+    return keras.Sequential([keras.Input((inputs,)), *layers], name="network")
 
 
 def cross_entropy(truth: Any, logits: Any) -> Any:

@@ -1,5 +1,6 @@
 """GDL's network and its full-batch gradient descent (Sun et al., 2019), on sparse and distinct rows."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -11,66 +12,90 @@ from scipy import sparse
 from pipelines.models.layers import dense_stack
 
 
-def distinct_rows(matrix: sparse.csr_array, truth: np.ndarray, classes: int) -> tuple[sparse.csr_array, np.ndarray]:
-    """Each distinct row once, with how many samples of each class have it. Most controls are one and the same row."""
+def _patterns(matrix: sparse.csr_array) -> np.ndarray:
+    """A number for each row of bits, the same for equal rows."""
     matrix.sort_indices()
     seen: dict[bytes, int] = {}
-    patterns = [seen.setdefault(row.tobytes(), len(seen)) for row in np.split(matrix.indices, matrix.indptr[1:-1])]
-    counts = np.zeros((len(seen), classes), np.float32)
-    np.add.at(counts, (np.array(patterns), truth), 1)
-    return matrix[np.unique(patterns, return_index=True)[1]], counts
+    return np.array(
+        [seen.setdefault(row.tobytes(), len(seen)) for row in np.split(matrix.indices, matrix.indptr[1:-1])]
+    )
 
 
-def _as_tensor(matrix: Any) -> tf.SparseTensor:
-    cells = sparse.csr_array(matrix).tocoo()
+def _as_tensor(matrix: sparse.csr_array) -> tf.SparseTensor:
+    cells = matrix.tocoo()
     return tf.SparseTensor(np.column_stack(cells.coords).astype(np.int64), cells.data, cells.shape)
 
 
 class SiteNetwork:
+    """Takes exactly the steps of dense training, on far less.
+
+    Equal rows are computed once and weighted; most controls are the same empty row. Equal columns, such as the sites
+    private to one tumour, always get the same gradient, so one weight stands for their sum. What that leaves of the
+    starting weights no training row can see, and only L2 acts on it.
+    """
+
     def __init__(self, matrix: sparse.csr_array, truth: np.ndarray, classes: int, params: Any) -> None:
         self.params = params
-        rows, counts = distinct_rows(matrix, truth, classes)
-        self._rows, self._targets = _as_tensor(rows), counts / len(truth)
-        widths = [*params.hidden, classes]
-        shape = (matrix.shape[1], widths, [True] * len(params.hidden) + [False])
+        widths, relu = [*params.hidden, classes], [True] * len(params.hidden) + [False]
         spread = keras.initializers.TruncatedNormal(
             stddev=params.initial_spread, seed=keras.random.SeedGenerator(params.seed)
         )
-        self.current, self.averaged = (
-            dense_stack(*shape, kernel_initializer=spread),
-            dense_stack(*shape, kernel_initializer="zeros"),
-        )
-        self.averaged.set_weights(self.current.get_weights())
+        self._whole = dense_stack(matrix.shape[1], widths, relu, kernel_initializer=spread)
+        kernel, *others = self._whole.get_weights()
+
+        rows, columns = _patterns(matrix), _patterns(matrix.T.tocsr())
+        self._targets = np.zeros((rows.max() + 1, classes), np.float32)
+        np.add.at(self._targets, (rows, truth), 1 / len(truth))
+        lengths = np.sqrt(np.bincount(columns), dtype=np.float32)
+        self._merge = sparse.csr_array((1 / lengths[columns], (np.arange(len(columns)), columns)))
+        self._rows = _as_tensor(matrix[np.unique(rows, return_index=True)[1]] @ self._merge)
+        self._unseen = kernel - self._merge @ (merged := self._merge.T @ kernel)
+
+        # The last weight is how much of the unseen part is left. It is a kernel without a gradient.
+        start = [merged, *others, np.ones((1, 1), np.float32)]
+        self._current, self._average = ([keras.Variable(value) for value in start] for _ in range(2))
         self.steps = keras.Variable(0.0, trainable=False)
-        self.state = [*self.current.weights, *self.averaged.weights, self.steps]
+        self.state = [*self._current, *self._average, self.steps]
 
-    @staticmethod
-    def _logits(stack: keras.Sequential, rows: tf.SparseTensor) -> Any:
-        first, *others = stack.layers
-        hidden = ops.relu(ops.matmul(rows, first.kernel) + first.bias)
-        for layer in others:
-            hidden = layer(hidden)
-        return hidden
-
-    def cross_entropy(self) -> Any:
+    def _cross_entropy(self) -> Any:
         """The mean over all training samples."""
-        return -ops.sum(self._targets * ops.log_softmax(self._logits(self.current, self._rows)))
+        kernel, bias, *others, _ = self._current
+        values = ops.matmul(self._rows, kernel) + bias
+        for kernel, bias in zip(others[::2], others[1::2], strict=True):
+            values = ops.matmul(ops.relu(values), kernel) + bias
+        return -ops.sum(self._targets * ops.log_softmax(values))
 
     @tf.function(autograph=False)
     def step(self) -> Any:
         params, done = self.params, self.steps
         with tf.GradientTape() as tape:
-            loss = self.cross_entropy()
+            loss = self._cross_entropy()
         rate = params.learning_rate * ops.power(params.decay, done / params.steps)
-        # As TensorFlow's moving average does, early steps forget faster, so that the starting weights leave no trace.
+        # As in TensorFlow's moving average, early steps forget faster, so that the starting weights leave no trace.
         keep = ops.minimum(params.averaging, (1 + done) / (10 + done))
-        gradients = tape.gradient(loss, self.current.weights)
-        for weight, average, gradient in zip(self.current.weights, self.averaged.weights, gradients, strict=True):
+        gradients = [*tape.gradient(loss, self._current[:-1]), 0.0]
+        for weight, average, gradient in zip(self._current, self._average, gradients, strict=True):
             shrink = 1 - rate * params.l2 if weight.ndim == 2 else 1.0  # the gradient of l2 / 2 x the squared kernel
             weight.assign(weight * shrink - rate * gradient)
             average.assign(average * keep + weight * (1 - keep))
         self.steps.assign_add(1.0)
         return loss
 
-    def averaged_logits(self, matrix: sparse.csr_array) -> np.ndarray:
-        return self._logits(self.averaged, _as_tensor(matrix)).numpy()
+    def scorer(self, matrix: sparse.csr_array) -> Callable[[], np.ndarray]:
+        """A function that gives these rows' logits under the averaged weights of the moment."""
+        merged, unseen = matrix @ self._merge, matrix @ self._unseen
+
+        def logits() -> np.ndarray:
+            kernel, bias, *others, left = (weight.numpy() for weight in self._average)
+            values = merged @ kernel + left * unseen + bias
+            for kernel, bias in zip(others[::2], others[1::2], strict=True):
+                values = ops.matmul(ops.relu(values), kernel) + bias
+            return np.asarray(values)
+
+        return logits
+
+    def averaged(self) -> keras.Sequential:
+        """The network over all sites."""
+        kernel, *others, left = (weight.numpy() for weight in self._average)
+        self._whole.set_weights([self._merge @ kernel + left * self._unseen, *others])
+        return self._whole

@@ -20,6 +20,10 @@ from pipelines.runs.stages import Stage, open_dvc
 from pipelines.stage.params import parse_params
 
 
+def _tasks_folder(run: Run) -> Path:
+    return Path(run.project.place("PANCAN_TASKS_DIR", "tasks"))
+
+
 def _sweep(tasks: Path) -> None:
     """Remove the folders of tasks that were killed: theirs are the locks that nobody holds."""
     for held in tasks.glob("*.lock"):
@@ -30,7 +34,7 @@ def _sweep(tasks: Path) -> None:
 
 @contextmanager
 def task_folder(run: Run) -> Iterator[Path]:
-    tasks = Path(run.project.place("PANCAN_TASKS_DIR", "tasks"))
+    tasks = _tasks_folder(run)
     tasks.mkdir(parents=True, exist_ok=True)
     folder = tasks / uuid.uuid4().hex
     try:
@@ -49,7 +53,8 @@ def _environment(run: Run) -> dict[str, str]:
     project = run.project
     places = {"PANCAN_LOCAL_DIR": project.place("PANCAN_LOCAL_DIR", "local")}
     if os.environ.get("PANCAN_MIRROR") or parse_params(run.plan["params"], "simulated", bool):
-        places["PANCAN_MIRROR"] = project.place("PANCAN_MIRROR", "mirror")
+        # Beside the tasks' folder, which is writable even where the workspace is not.
+        places["PANCAN_MIRROR"] = project.place("PANCAN_MIRROR", str(_tasks_folder(run).with_name("mirror")))
     if os.environ.get("PANCAN_CHAIN"):
         places["PANCAN_CHAIN"] = project.place("PANCAN_CHAIN", "")
     return places | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])}

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from pipelines.errors import InputError
 from pipelines.formats import sites
-from pipelines.formats.maf import read_maf
+from pipelines.formats.maf import read_alike_mafs, read_maf
 from pipelines.lake import mutations
 from pipelines.lake.catalog import Rows, part_names, read_files
 from pipelines.lake.layout import LAKE, digest, keep_only, open_persisted
@@ -31,21 +32,35 @@ def catalog() -> None:
     listing.catalog(SOURCE, CONDITIONS)
 
 
-def parse_batch(files: dict[str, bytes]) -> tuple[pa.Table, mutations.Summaries]:
-    """Rows and summaries by md5. A file that cannot be used has a `fault` and no rows."""
-    tables, facts = [NO_ROWS], {}
-    for md5, data in files.items():
-        try:
-            maf = read_maf(data, "")
-            if maf.build == "GRCh37":
-                raise InputError("it is on GRCh37, and the GDC's files are on GRCh38")
-        except InputError as error:
-            facts[md5] = {"fault": str(error)}
+def _parse(files: dict[str, bytes]) -> tuple[pa.Table, dict[str, str]]:
+    """Rows under their file's md5, and the fault of each file that gave none. Bad files are found by halving."""
+    try:
+        if len(files) > 1:
+            maf, counts = read_alike_mafs(list(files.values()))
         else:
-            facts[md5] = {"named_samples": ",".join(sorted(maf.samples))}
-            tables.append(maf.rows.set_column(0, "key", pa.repeat(md5, len(maf.rows))))
-    rows = pa.concat_tables(tables)
-    return rows, {md5: summary | facts[md5] for md5, summary in mutations.summarise(rows, list(files)).items()}
+            maf = read_maf(next(iter(files.values())), "")
+            counts = [len(maf.rows)]
+        if maf.build == "GRCh37":
+            raise InputError("it is on GRCh37, and the GDC's files are on GRCh38")
+    except InputError as error:
+        if len(files) == 1:
+            return NO_ROWS.append_column("sample", NO_ROWS["key"]), dict.fromkeys(files, str(error))
+        (rows, faults), (more_rows, more_faults) = (_parse(dict(list(files.items())[half::2])) for half in (0, 1))
+        return pa.concat_tables([rows, more_rows]), faults | more_faults
+    keys = pa.array(files).take(np.repeat(np.arange(len(files)), counts))
+    return maf.rows.set_column(0, "key", keys).append_column("sample", maf.rows["sample"]), {}
+
+
+def parse_batch(files: dict[str, bytes]) -> tuple[pa.Table, mutations.Summaries]:
+    rows, faults = _parse(files)
+    named = rows.group_by("key").aggregate([("sample", "distinct")]).to_pydict()
+    samples = dict(zip(named["key"], named["sample_distinct"], strict=True))
+    summaries = mutations.summarise(rows, list(files))
+    for md5, summary in summaries.items():
+        summary |= (
+            {"fault": faults[md5]} if md5 in faults else {"named_samples": ",".join(sorted(samples.get(md5, [])))}
+        )
+    return rows.drop_columns("sample"), summaries
 
 
 def _gather(path: Path, md5s: list[str], held_in: dict[str, Path]) -> None:

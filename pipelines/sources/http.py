@@ -71,18 +71,22 @@ class Http:
         self._backoff = tenacity.wait_random_exponential(float(os.environ.get("PANCAN_BACKOFF_SECONDS", "2")), 120)
         self._threads = threading.local()
 
-    def retrying(self, attempt: Callable[[], T]) -> T:
+    def retrying(self, attempt: Callable[[], T], progress: Callable[[], int] = int) -> T:
+        """The attempts start anew for as long as each round of them raises `progress`."""
+
         def wait(state: Any) -> float:
             error = state.outcome.exception()
-            seconds = max(self._backoff(state), error.retry_after)
             say(f"{error}; attempt {state.attempt_number} of {self._attempts}")
-            return seconds
+            return max(self._backoff(state), error.retry_after)
 
-        retry = tenacity.retry_if_exception_type(TransientError)
-        try:
-            return tenacity.Retrying(retry=retry, wait=wait, stop=tenacity.stop_after_attempt(self._attempts))(attempt)
-        except tenacity.RetryError as spent:
-            raise SourceError(f"{spent.last_attempt.exception()} ({self._attempts} attempts)") from None
+        retry, stop = tenacity.retry_if_exception_type(TransientError), tenacity.stop_after_attempt(self._attempts)
+        while True:
+            before = progress()
+            try:
+                return tenacity.Retrying(retry=retry, wait=wait, stop=stop)(attempt)
+            except tenacity.RetryError as spent:
+                if progress() <= before:
+                    raise SourceError(f"{spent.last_attempt.exception()} ({self._attempts} attempts)") from None
 
     @contextmanager
     def open(self, method: str, path: str, **options: Any) -> Iterator[requests.Response]:
@@ -159,5 +163,5 @@ class Http:
                 start_again()
                 raise TransientError(f"{path} has md5 {found}, but was listed with {md5}")
 
-        self.retrying(attempt)
+        self.retrying(attempt, file.tell)
         file.flush()

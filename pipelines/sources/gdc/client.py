@@ -132,7 +132,7 @@ class GdcClient:
 
         # One refused id fails a whole batch. Asked for alone, each file either arrives or is named in the failure.
         with suppress(RefusedError):
-            self.http.retrying(attempt_archive)
+            self.http.retrying(attempt_archive, lambda: -len(owed))
         for file in owed.values():
             buffer = io.BytesIO()
             self.http.download(f"data/{file['id']}", buffer, size=file["size"], md5=file["md5"])

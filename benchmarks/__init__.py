@@ -1,0 +1,1 @@
+"""Speed beside the usual way, and accuracy by cross-validation. Results are in docs/."""

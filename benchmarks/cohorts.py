@@ -1,0 +1,55 @@
+"""A simulated methylation cohort of full width, written as CancerNet's training and held-out folders."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pipelines.cohort.split import Split, divide
+from pipelines.features import folders
+from pipelines.features.canonical import write_tsv
+from pipelines.features.cluster_means import ClusterMeans
+from pipelines.features.probes import ProbeMatrix, quantise
+from pipelines.lake.samples import samples_frame
+
+CLUSTERS, PROBES, CLASSES, FACTORS = 24_095, 141_050, 34, 40
+PIECE = 200
+
+
+def write_methylation_cohort(count, seed=0):
+    """Classes come in pairs that differ little, purity varies, and shared factors add noise that does not average
+    out."""
+    random = np.random.default_rng(seed)
+    cluster = np.sort(
+        np.concatenate([np.repeat(np.arange(CLUSTERS), 3), random.integers(CLUSTERS, size=PROBES - 3 * CLUSTERS)])
+    )
+    probes = pa.array([f"cg{number:08d}" for number in range(PROBES)])
+
+    def shifts(rows, share, size):
+        return (random.normal(0, size, (rows, CLUSTERS)) * (random.random((rows, CLUSTERS)) < share)).astype(np.float32)
+
+    base, factors = random.choice([-2.5, 2.0], CLUSTERS, p=[0.7, 0.3]).astype(np.float32), shifts(FACTORS, 0.2, 0.2)
+    signal = np.repeat(shifts(CLASSES // 2, 0.04, 1.2), 2, axis=0) + shifts(CLASSES, 0.012, 1.2)
+
+    def draw(samples):
+        size, classes = len(samples), samples["label"].str[1:].astype(int)
+        levels = base + signal[classes] * random.beta(3, 1.5, (size, 1)).astype(np.float32)
+        levels += random.standard_normal((size, FACTORS), np.float32) @ factors + 0.4 * random.standard_normal(
+            (size, CLUSTERS), np.float32
+        )
+        noisy = levels[:, cluster] + (random.random((size, PROBES), np.float32) - 0.5) * 2
+        return ProbeMatrix(probes, quantise(1 / (1 + np.exp(-noisy))))
+
+    rows = [
+        {"sample": f"s{number}", "patient": f"p{number}", "label": f"C{number % CLASSES}"} for number in range(count)
+    ]
+    samples = samples_frame(rows, "simulated")
+    learnt, heldout = divide(samples.assign(split=Split(test=0.2, validation=0.1).assign(samples["patient"])))
+    table = pa.table({"probe": probes, "cluster": cluster, "name": probes})
+    means = ClusterMeans.fit(table, [draw(learnt.iloc[:PIECE])], 0.5)
+    folders.write_training_samples("cancernet", learnt)
+    write_tsv(folders.training_folder("cancernet") / "probes.tsv", means.table)
+    with (folders.training_folder("cancernet") / "means.f32").open("wb") as file:
+        for start in range(0, len(learnt), PIECE):
+            means.average(draw(learnt.iloc[start : start + PIECE]))[0].tofile(file)
+    pieces = [draw(heldout.iloc[start : start + PIECE]) for start in range(0, len(heldout), PIECE)]
+    folders.write_heldout("cancernet", pd.DataFrame(heldout), ProbeMatrix.concat(pieces))

@@ -1,0 +1,54 @@
+"""Timing a command, with its peak memory."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.workspaces import CHECKOUT
+
+# A child starts with its parent's peak, so each command is launched from a process that holds nothing.
+LAUNCHER = """
+import resource, subprocess, sys
+status = subprocess.run(sys.argv[2:]).returncode
+open(sys.argv[1], "w").write(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))
+sys.exit(status)
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+    output: str = ""
+
+
+def measure(*command, cwd=None, **environment):
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": str(CHECKOUT)}
+    with tempfile.NamedTemporaryFile("r") as peak:
+        started = time.perf_counter()
+        launch = [sys.executable, "-S", "-c", LAUNCHER, peak.name, *map(str, command)]
+        done = subprocess.run(launch, cwd=cwd, env=os.environ | path | environment, capture_output=True, text=True)
+        seconds = time.perf_counter() - started
+        if done.returncode:
+            sys.exit(f"{command} failed:\n{done.stderr[-3000:]}")
+        return Cost(seconds, int(peak.read()) / 1024, done.stdout)
+
+
+def module(name, *arguments, **options):
+    return measure("python", "-m", name, *arguments, **options)
+
+
+def row(name, ours, usual=None, **facts):
+    """One line of the results. `ratio` is how many times faster than the usual way."""
+    found = {"name": name, "seconds": round(ours.seconds, 2), "MB": round(ours.megabytes)}
+    if usual:
+        found |= {
+            "usual seconds": round(usual.seconds, 2),
+            "usual MB": round(usual.megabytes),
+            "ratio": round(usual.seconds / ours.seconds, 2),
+        }
+    return found | facts

@@ -1,0 +1,106 @@
+import ipaddress
+import os
+import socket
+import threading
+import uuid
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from tests.workspaces import Lab, open_lab
+
+for name in [name for name in os.environ if name.startswith(("PANCAN_", "AWS_", "AIRFLOW"))]:
+    del os.environ[name]
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ACCESS_KEY_ID="unused",
+    AWS_SECRET_ACCESS_KEY="unused",
+    AWS_DEFAULT_REGION="us-east-1",
+    PANCAN_BACKOFF_SECONDS="0.001",
+    PANCAN_PRECISION="float32",
+    PANCAN_CHAIN="no chain is given to this test",
+)
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    look_up = socket.getaddrinfo
+
+    def guarded(host, *more, **options):
+        assert host == "localhost" or ipaddress.ip_address(host).is_loopback
+        return look_up(host, *more, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+
+
+@pytest.fixture(scope="session")
+def reference():
+    folder = Path(os.environ.get("REFERENCE_DATA") or Path(__file__).parents[2] / "shared/data")
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"There is no reference data in {folder}")
+    return folder.resolve()
+
+
+@pytest.fixture
+def chain(reference, monkeypatch):
+    monkeypatch.setenv("PANCAN_CHAIN", str(reference / "liftover/GRCh37_to_GRCh38.chain.gz"))
+
+
+@pytest.fixture
+def lab(tmp_path) -> Lab:
+    with open_lab(tmp_path) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def trained_once(tmp_path_factory):
+    with open_lab(tmp_path_factory.mktemp("trained"), patients=60, islands=150) as opened:
+        opened.train_everything()
+    return opened.root
+
+
+@pytest.fixture
+def trained(trained_once, tmp_path) -> Lab:
+    """A copy of a workspace in which every stage has run."""
+    with open_lab(tmp_path, copy_of=trained_once) as opened:
+        yield opened
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "trained_once" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("trained"))
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint():
+    from moto.server import DomainDispatcherApplication, create_backend_app
+    from werkzeug.serving import make_server
+
+    # One request at a time: moto does not make a conditional write atomic, as S3 does.
+    server = make_server("127.0.0.1", 0, DomainDispatcherApplication(create_backend_app), threaded=False)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield f"http://127.0.0.1:{server.port}"
+    server.shutdown()
+
+
+@pytest.fixture
+def s3_store(s3_endpoint, monkeypatch):
+    from pipelines.store import open_store
+
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3_endpoint)
+    store = open_store(f"s3://bucket-{uuid.uuid4().hex}/some/prefix")
+    store.client.create_bucket(Bucket=store.bucket)
+    store.client.put_bucket_versioning(Bucket=store.bucket, VersioningConfiguration={"Status": "Enabled"})
+    return store
+
+
+@pytest.fixture(params=["folder", "s3"])
+def store(request, tmp_path):
+    from pipelines.store import open_store
+
+    return request.getfixturevalue("s3_store") if request.param == "s3" else open_store(str(tmp_path / "a store"))

@@ -1,0 +1,111 @@
+import json
+import os
+import shutil
+import tempfile
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+from playwright.sync_api import sync_playwright
+from ruamel.yaml import YAML
+
+from pipelines.mirror.simulate import simulate
+from pipelines.store import open_store
+from tests.commands import Shell
+from tests.faults import addresses, serving
+from tests.stack.airflow_api import Airflow
+from tests.stack.processes import Stack, wait_for
+from tests.workspaces import CHECKOUT
+
+LOGS = CHECKOUT / "work/stack"
+
+
+@pytest.fixture(scope="module")
+def mirror(tmp_path_factory):
+    with serving(simulate(tmp_path_factory.mktemp("mirror"), patients=50, islands=100).root) as served:
+        yield served
+
+
+@pytest.fixture(scope="module")
+def inbox():
+    """A webhook on loopback, with the notifications that it has received."""
+
+    class Webhook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Webhook) as server:
+        server.messages = []
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def two_models(root):
+    """Leave out the stages that only the other models need, as each costs every month several seconds."""
+    graph, params = (YAML(typ="safe").load(root / name) for name in ("dvc.yaml", "params.yaml"))
+    graph["stages"] = {
+        name: stage
+        for name, stage in graph["stages"].items()
+        if not name.endswith(("igsr", "controls", "binary", "plus"))
+    }
+    del params["igsr"], params["gdl_plus"]
+    writer = YAML()
+    writer.width = 200
+    writer.dump(graph, root / "dvc.yaml")
+    writer.dump(params, root / "params.yaml")
+
+
+@pytest.fixture(scope="module")
+def stack(mirror, inbox):
+    with tempfile.TemporaryDirectory(prefix="pancan-stack-") as name:
+        (folder := Path(name)).chmod(0o755)
+        changes = {"geo_series.accessions": {}, "cancernet.train.epochs": 200, "cancernet.train.patience": 200}
+        two_models(Shell.create(folder / "workspace", {}, changes).root)
+        started = Stack(
+            folder,
+            folder / "workspace",
+            addresses(mirror),
+            NOTIFY_URL=f"json://127.0.0.1:{inbox.server_port}/a-secret-path",
+        )
+        try:
+            started.start()
+            yield started
+        finally:
+            started.stop()
+            shutil.rmtree(LOGS / "logs", ignore_errors=True)
+            for log in folder.rglob("*.log"):
+                if log.parent == folder or "logs" in log.parts:
+                    (copy := LOGS / "logs" / log.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy(log, copy)
+
+
+@pytest.fixture(scope="module")
+def bucket(stack):
+    settings = stack.environment("worker")
+    with patch.dict(os.environ, {name: value for name, value in settings.items() if name.startswith("AWS_")}):
+        yield open_store(settings["PANCAN_STORE"])
+
+
+@pytest.fixture(scope="module")
+def airflow(stack):
+    api = Airflow(stack.url, stack.environment("prepare")["ADMIN_PASSWORD"])
+    wait_for("the DAGs", lambda: api.call("GET", "dags")["total_entries"] == 5)
+    return api
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        opened = browser.new_page(viewport={"width": 1360, "height": 900})
+        opened.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
+        opened.set_default_timeout(60_000)
+        yield opened
+        browser.close()
