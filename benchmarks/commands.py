@@ -44,8 +44,5 @@ def commands():
     month = measure("pancan", "run", cwd=root, PANCAN_MIRROR=str(WORK / "reference-mirror"))
     records = read_records(Project(root).store)
     listed = sum(stage.get("listed_files", 0) for stage in records[0]["stages"].values())
-    yield row(
-        "unchanged-month",
-        month,
-        note=f"{records[0]['outcome']}: {listed:,} files listed; ran {', '.join(sorted({name.partition('-')[0] for name in records[0]['stages']}))}",
-    )
+    ran = ", ".join(sorted({name.partition("-")[0] for name in records[0]["stages"]}))
+    yield row("unchanged-month", month, note=f"{records[0]['outcome']}: {listed:,} files listed; ran {ran}")

@@ -146,12 +146,8 @@ def inner(*arguments):
 
 def cancernet_step():
     ours, usual = inner("steps", "ours"), inner("steps", "usual")
-    yield row(
-        "cancernet-step",
-        ours,
-        usual,
-        note=f"{STEPS * BATCH / ours.seconds:.0f} samples/s against {STEPS * BATCH / usual.seconds:.0f}, in {ours.output.split()[1]}",
-    )
+    rates = " against ".join(f"{STEPS * BATCH / cost.seconds:.0f}" for cost in (ours, usual))
+    yield row("cancernet-step", ours, usual, note=f"{rates} samples/s, in {ours.output.split()[1]}")
 
 
 def _train(count, epochs):

@@ -74,7 +74,7 @@ services:
     # Only the S3 port asks for keys, so the other parts stay on the container's own loopback.
     command:
       [server, -dir=/data, -ip=127.0.0.1, -ip.bind=127.0.0.1, -master.telemetry=false, -master.volumeSizeLimitMB=1024,
-       -volume.max=0, -s3, -s3.ip.bind=0.0.0.0, -s3.port=8333]
+       -volume.max=0, -s3, -s3.ip.bind=0.0.0.0, -s3.port=8333, -s3.port.iceberg=0]
     environment: {AWS_ACCESS_KEY_ID: "${S3_ACCESS_KEY:-}", AWS_SECRET_ACCESS_KEY: "${S3_SECRET_KEY:-}"}
     ports: ["127.0.0.1:8333:8333"]
     volumes: [s3:/data]

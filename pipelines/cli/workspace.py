@@ -3,11 +3,15 @@
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from pipelines.cli.output import json_option, print_json, print_table
 from pipelines.errors import PancanError
+
+if TYPE_CHECKING:
+    from pipelines.runs.project import Project
 
 EXIT_CODES = {"failed": 1, "data-rejected": 3}
 
@@ -34,20 +38,33 @@ def init(folder: Path, profile: str, update: bool) -> None:
         )
 
 
+def _hand_over(root: Path, module: str, *arguments: str) -> None:
+    """Become a module of the workspace's own code."""
+    path = os.pathsep.join([str(root), str(root / "plugins")])
+    os.execve(sys.executable, [sys.executable, "-P", "-m", module, *arguments], os.environ | {"PYTHONPATH": path})
+
+
+def _own_project() -> "Project":
+    """The workspace, once this process runs its code: that may have a source or model which the installed code
+    lacks."""
+    from pipelines.runs.project import Project
+
+    project = Project.find()
+    if (own := project.root / "pipelines/cli/workspace.py").exists() and not own.samefile(__file__):
+        _hand_over(project.root, "pipelines.cli", *sys.argv[1:])
+    return project
+
+
 def _start_airflow(*arguments: str) -> None:
-    """Hand this process over to the workspace's own Airflow side, which pipelines never imports."""
+    """In a process of its own, since pipelines never imports Airflow."""
     from importlib.util import find_spec
 
     from pipelines.runs.project import Project
 
-    root = Project.find().root
-    if find_spec("airflow") is None:
+    os.chdir(root := Project.find().root)
+    if not (found := find_spec("airflow")) or not found.origin:  # the workspace's airflow/ folder is no package
         raise PancanError("This needs Airflow; install pancan with its `airflow` extra")
-    os.chdir(root)
-    path = os.pathsep.join([str(root), str(root / "plugins")])
-    os.execve(
-        sys.executable, [sys.executable, "-m", "pancan_airflow.local", *arguments], os.environ | {"PYTHONPATH": path}
-    )
+    _hand_over(root, "pancan_airflow.local", *arguments)
 
 
 @click.command()
@@ -61,17 +78,17 @@ def run(
     dry_run: bool, force: bool, models: tuple[str, ...], accept_shrinkage: tuple[str, ...], airflow: bool, as_json: bool
 ) -> None:
     """Run one monthly cycle. Exits 1 if it failed and 3 if data was rejected."""
+    project = _own_project()
     import json
     from dataclasses import asdict
 
     from pipelines.runs import cycle, preview, record
-    from pipelines.runs.project import Project
     from pipelines.runs.run import Options
 
     options = Options(force, list(models), list(accept_shrinkage))
     if airflow and not dry_run:
         _start_airflow("cycle", json.dumps(asdict(options)), *["--json"] * as_json)
-    summary = (preview.preview if dry_run else cycle.run_cycle)(Project.find(), options)
+    summary = (preview.preview if dry_run else cycle.run_cycle)(project, options)
     report_cycle(summary, (preview if dry_run else record).as_text(summary), as_json)
 
 
@@ -93,12 +110,12 @@ def up(port: int) -> None:
 @json_option
 def doctor(as_json: bool) -> None:
     """Check the store, disk, GPU and each service before a real run."""
+    project = _own_project()
     from dataclasses import asdict
 
     from pipelines.runs.doctor import examine
-    from pipelines.runs.project import Project
 
-    findings = examine(Project.find())
+    findings = examine(project)
     if as_json:
         print_json([asdict(finding) for finding in findings])
     else:

@@ -31,9 +31,8 @@ Lines = Mapping[str, tuple[Any, Any]]
 
 def _figure(title: str, draw: Callable[[Any], None], *, wide: bool = False) -> Figure:
     with matplotlib.rc_context(STYLE):
-        canvas = Canvas((8.6, 6.4) if wide else (5.2, 3.5))
-        axes = canvas.add_axes((0.01, 0.01, 0.98, 0.93) if wide else (0.135, 0.14, 0.83, 0.77), title=title)
-        draw(axes)
+        canvas = Canvas((8.6, 6.4) if wide else (5.2, 3.5), layout="constrained")
+        draw(canvas.add_subplot(title=title))
         canvas.savefig(buffer := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
     return Figure(title, "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode(), wide)
 
@@ -63,6 +62,8 @@ def line_chart(
             )
         axes.set(xlabel=x, ylabel=y)
         axes.grid(color="#eef1f3")
+        if "x" in percent:
+            axes.set_xlim(-0.03, 1.03)
         for letter in percent:
             getattr(axes, f"{letter}axis").set_major_formatter(PercentFormatter(1))
         if len(lines) > 1:

@@ -37,6 +37,10 @@ def check_floor(card: Card, test: pd.DataFrame, params: GateParams) -> list[str]
         objections.append(
             f"Its accuracy of {accuracy:.1%} is no better than always answering the commonest class ({commonest:.1%})."
         )
+    if card.detects:
+        gain = mean_interval(test["correct"].astype(int) - (test["baseline"] == test["label"]), test["patient"])
+        if gain.high < -params.margin:
+            objections.append(f"It is worse than merely counting hits: {gain.as_points()}.")
     if not controls_are_informative(card):
         objections.append(
             f"Its specificity is not measured: the controls cover {card.control_coverage:.1%} of its sites."

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from pipelines.evaluation import metrics
 from pipelines.evaluation.intervals import mean_interval
@@ -61,7 +62,9 @@ def write_report(
     folder.mkdir(parents=True, exist_ok=True)
     rounded = {name: None if math.isnan(value) else round(float(value), 4) for name, value in found.items()}
     (folder / "metrics.json").write_bytes(to_json(rounded | {"test_samples": len(test), "simulated": card.simulated}))
-    trial.predictions.to_parquet(folder / "predictions.parquet", compression="zstd", index=False)
+    trial.predictions.assign(baseline=pd.Series(baseline[1], test.index)).to_parquet(
+        folder / "predictions.parquet", compression="zstd", index=False
+    )
     test[["label", "predicted"]].to_csv(folder / "confusion.csv", index=False)
     page = {"purpose": purpose, "verdict": verdict, "tiles": tiles, "cautions": cautions, "sections": sections}
     (folder / "report.html").write_text(

@@ -20,6 +20,7 @@ CODING = [
     "Translation_Start_Site",
     "Nonstop_Mutation",
 ]
+NOT_CODING = "UTR|Flank|Intron|RNA|IGR|Splice_Region|De_novo|(Start|Stop)_Codon|Targeted"
 SUBSTITUTIONS = ["C>A", "C>G", "C>T", "T>A", "T>C", "T>G"]
 LENGTHS = {"1": 1, "2": 2, "3-4": 3, "5-9": 5, "10+": 10}
 CHANGES = [
@@ -68,12 +69,12 @@ class Calls:
     def of(cls, variants: Variants, genes: GeneMap, min_fraction: float) -> Self:
         """Callers differ most in non-coding rows and in those with few reads, so both are left out.
 
-        A row without an annotation counts as coding if it lies where training rows were.
+        A row without an effect in a MAF's terms counts as coding if it lies where training rows were.
         """
         table = variants.table
         place, effect, permille = places_of(table), effects_of(table), table["permille"].to_numpy()
         gene, gap = genes.locate(place)
-        bare = pc.equal(table["effect"], "").to_numpy()
+        bare = (effect < 0) & ~pc.match_substring_regex(table["effect"], NOT_CODING, ignore_case=True).to_numpy()
         fraction = np.where(permille < 0, np.nan, permille / 1000)
         kept = np.where(bare, gap <= EXON_SLACK_BP, effect >= 0) & (place >= 0) & ~(fraction < min_fraction)
         change, shifts = _changes(table)

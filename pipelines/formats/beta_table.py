@@ -16,6 +16,7 @@ from pipelines.formats.text import MISSING, Row, blocks, cells, lines, parse_blo
 
 Scale = Literal["beta", "m", "percent"]
 PROBE = re.compile(r"(cg\d{8}|ch\.\w{1,2}\.\d+[fr]|rs\d+|ctl_\S+)(_[tb][co]\d+)?", re.IGNORECASE)
+FRACTION = re.compile(r"-?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
 MAX_PROBES = 2_000_000
 MAX_SAMPLES = 20_000
 MAX_DETECTION_P = 0.01
@@ -59,10 +60,11 @@ def _role(title: str) -> tuple[str, str]:
     return title, "beta"
 
 
-def _assign_columns(header: list[str], probe_column: int, lone_name: str) -> dict[str, _Columns]:
+def _assign_columns(header: list[str], first: list[str], probe_column: int, lone_name: str) -> dict[str, _Columns]:
     samples: dict[str, _Columns] = {}
     for position, title in enumerate(header):
-        if position <= probe_column or ANNOTATION.fullmatch(title):
+        # Left of the probe stand row numbers and annotations, which are no fractions.
+        if (position <= probe_column and not FRACTION.fullmatch(first[position])) or ANNOTATION.fullmatch(title):
             continue
         name, role = _role(title)
         if not name:  # a bare "Detection Pval" belongs to the sample on its left
@@ -83,15 +85,24 @@ def _header(row: Row, probe_column: int, lone_name: str) -> tuple[list[str], str
     """Column titles, and the name for a sample whose column has none."""
     above = [split for line in row.preamble if any(split := cells(line, row.delimiter))]
     width = len(row.cells)
-    if width <= probe_column + 1:
-        raise InputError(f"no value follows probe {row.cells[probe_column]}")
+
+    def values(line: list[str]) -> list[str]:
+        return [cell for cell in line[probe_column + 1 :] if cell not in MISSING]
+
+    # Rows of control probes can come before the first id that is recognised, and are no header.
+    while (
+        len(above) > 1
+        and values(above[-2])
+        and all(cell.isdecimal() or FRACTION.fullmatch(cell) for cell in values(above[-1]))
+    ):
+        above.pop()
     if above and len(above[-1]) == width - 1 and width > 2:  # R gives row names no title
         return ["", *above[-1]], lone_name
-    if above and len(above[-1]) == width and any(above[-1][probe_column + 1 :]):
+    if above and len(above[-1]) == width and (values(above[-1]) or width == probe_column + 1):
         if len(above) > 1 and above[-2][0] == "Hybridization REF" and len(set(above[-2][1:])) == 1:
             lone_name = above[-2][1]  # the first of a legacy TCGA file's two header lines
         return above[-1], lone_name
-    if sum(map(bool, row.cells[probe_column + 1 :])) <= 1:
+    if width > probe_column + 1 and not any(row.cells[probe_column + 2 :]):
         return [*[""] * (probe_column + 1), "beta"], lone_name
     raise InputError(f"no line of sample names with {width} cells stands above probe {row.cells[probe_column]}")
 
@@ -100,7 +111,12 @@ def _numbers(text: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Numbers as people write them. No beta has thousands, so a comma is a decimal mark."""
     text = pc.utf8_trim_whitespace(text)
     text = pc.if_else(pc.is_in(text, pa.array(MISSING)), None, pc.replace_substring(text, ",", "."))
-    return pc.cast(text, pa.float32()).to_numpy(zero_copy_only=False)
+    try:
+        return pc.cast(text, pa.float32()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid as error:
+        raise InputError(
+            f"a value is not a number; mend the cell, or remove its column if that is no sample. {error}"
+        ) from None
 
 
 def _signals(text: pa.ChunkedArray) -> np.ndarray:
@@ -154,7 +170,7 @@ def read_probe_rows(pieces: Iterable[bytes], row: Row, lone_name: str, scale: Sc
     """One line per probe. `row` is the first of them, and the first piece starts with it."""
     probe_column = next(position for position, cell in enumerate(row.cells) if PROBE.fullmatch(cell))
     header, lone_name = _header(row, probe_column, lone_name)
-    samples = _assign_columns(header, probe_column, lone_name)
+    samples = _assign_columns(header, row.cells, probe_column, lone_name)
     table, count = BetaTable(list(samples)), 0
     for block in pieces:
         parsed = _parse(block, row, probe_column, samples.values())

@@ -68,7 +68,7 @@ def _read_counts(text: pa.Array) -> np.ndarray:
 def _to_sites(text: dict[str, pa.Array], lone_name: str) -> pa.Table:
     position = text["position"]
     _require(pc.match_substring_regex(position, r"^[1-9]\d{0,9}(\.0+)?$"), position, "a Start_Position")
-    _require(pc.not_equal(text["chromosome"], ""), text["chromosome"], "a Chromosome")
+    _require(pc.invert(pc.is_in(text["chromosome"], _ABSENT)), text["chromosome"], "a Chromosome")
     ref, alt = pc.ascii_upper(text["ref"]), pc.ascii_upper(text["alt"])
     if "first_allele" in text:  # some centres put the variant first and the reference second
         alt = pc.if_else(pc.equal(alt, ref), pc.ascii_upper(text["first_allele"]), alt)

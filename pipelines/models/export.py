@@ -72,6 +72,7 @@ def export(
     logits, latent = network.run(learnt.matrix)
     truth, validation = learnt.truth, learnt.rows("validation")
     unseen = logits[validation] if validation_logits is None else validation_logits
+    fitted = learnt.rows("train") if validation_logits is None else slice(None)
     temperature = calibration.fit_temperature(unseen, truth[validation])
     confidence = calibration.confidence_limit(unseen / temperature, truth[validation], call_accuracy)
     centres, size, distance = calibration.familiar_range(learnt.matrix, latent, truth, logits.argmax(axis=1))
@@ -81,7 +82,7 @@ def export(
         encoder=type(encoder).__module__.rpartition(".")[2],
         architecture=network.architecture,
         labels=learnt.labels,
-        training_counts=learnt.samples["label"].iloc[learnt.rows("train")].value_counts().to_dict(),
+        training_counts=learnt.samples["label"].iloc[fitted].value_counts().to_dict(),
         temperature=temperature,
         limits=Limits(confidence=confidence, evidence=min_evidence, size=size, distance=distance),
         **facts,

@@ -87,14 +87,24 @@ def _quarantine(samples: pd.DataFrame, failures: list[Failure], readmit: dict[st
 def choose_replicates(samples: pd.DataFrame) -> pd.Series:
     """For each usable sample that another aliquot of the same specimen replaces, that aliquot.
 
-    Frozen goes before FFPE, native DNA before amplified, then the latest vial, portion and plate, then a blood normal
-    before another. File ids play no part, so a reissue changes no choice.
+    Frozen goes before FFPE, native DNA before amplified, the first vial before later ones (which are often FFPE without
+    saying so), then the latest portion and plate, then a blood normal before another. File ids play no part, so a
+    reissue changes no choice.
     """
     usable = samples[(samples["excluded"] == "") & (samples["specimen"] != "")]
-    ranked = usable.assign(amplified=usable["sample"].str[19:20].isin(["W", "X", "G"])).sort_values(
-        ["ffpe", "amplified", "sample", "matched_normal", "mutations", "key"],
-        ascending=[True, True, False, True, False, True],
+    ranked = usable.assign(
+        amplified=usable["sample"].str[19:20].isin(["W", "X", "G"]), vial=usable["sample"].str[15:16]
     )
+    ascending = {
+        "ffpe": True,
+        "amplified": True,
+        "vial": True,
+        "sample": False,
+        "matched_normal": True,
+        "mutations": False,
+        "key": True,
+    }
+    ranked = ranked.sort_values(list(ascending), ascending=list(ascending.values()))
     return ranked.groupby("specimen")["sample"].transform("first")[ranked.duplicated("specimen")]
 
 

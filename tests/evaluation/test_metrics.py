@@ -116,3 +116,10 @@ def test_controls_that_miss_the_sites_give_no_specificity(trained):
     assert json.loads(Path("reports/gdl-total/metrics.json").read_text())["specificity"] is None
     assert "Specificity is not measured" in Path("reports/gdl-total/report.html").read_text()
     assert not pd.read_parquet("models/gdl-total/sites.parquet")["site"].str.startswith("X:").any()
+
+
+def test_the_common_report_suits_a_model_without_its_own(trained):
+    own = json.loads(Path("reports/gdl-plus/metrics.json").read_text())
+    trained.stage("evaluation.common", "evaluate", "gdl-plus", "gdl_plus")
+    common = json.loads(Path("reports/gdl-plus/metrics.json").read_text())
+    assert common["accuracy"] == own["accuracy"] > common["baseline_accuracy"]

@@ -57,6 +57,9 @@ def sites(understood):
         "sample,cg00000029,cg00000108,cg00000109\ns1,0.25,,1\ns2,0.5,0.75,0\n",
         ",sample,cg00000029,cg00000108,cg00000109\n0,s1,0.25,,1\n1,s2,0.5,0.75,0\n",
         BETAS.replace("ID_REF\t", ""),
+        BETAS.replace("s2\n", "s2\nNEGATIVE 1\t0.01\t0.02\n"),
+        "s1,ID,s2\n0.25,cg00000029,0.5\nNA,cg00000108,0.75\n1,cg00000109,0\n",
+        "s1,s2,ID\n0.25,0.5,cg00000029\nNA,0.75,cg00000108\n1,0,cg00000109\n",
         (
             "ID\ts1.AVG_Beta\tDetection Pval\ts2.AVG_Beta\tDetection "
             "Pval\ncg00000029\t.25\t0\t.5\t0\ncg00000108\t.9\t0.2\t.75\t0\ncg00000109\t1\t0\t0\t0\n"

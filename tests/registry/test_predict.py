@@ -62,7 +62,8 @@ def test_a_tumour_as_an_unannotated_vcf_scores_as_its_bare_maf(published):
         "##reference=GRCh38\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\tt\n" + "".join(records)
     )
     bare = maf.drop(columns=["Hugo_Symbol", "Variant_Classification", "HGVSp_Short"])
-    for name, other in (("gdl-mixture", path), ("gdl-plus", bare)):
+    other_terms = bare.assign(Variant_Classification="missense_variant")
+    for name, other in (("gdl-mixture", path), ("gdl-plus", bare), ("gdl-plus", other_terms)):
         model = load_model(name)
         assert model.predict("t.vcf")["top"][0] == model.predict(other)["top"][0]
         assert model.predict("t.vcf")["coverage"][0] > 0

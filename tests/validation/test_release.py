@@ -80,7 +80,7 @@ def test_flags_replicates_and_files_without_rows(lab):
     later, amplified, fixed = (
         first.replace("S000-08", "S001-08"),
         first.replace("11D", "11W"),
-        first.replace("01A", "01B"),
+        first.replace("S000-08", "S002-08"),
     )
     for number, barcode in enumerate([later, amplified, fixed]):
         lab.folder.add_file("TCGA-BRCA", barcode, MAF, maf_of(barcode, number + 1), ffpe=barcode == fixed)

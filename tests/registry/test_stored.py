@@ -1,0 +1,40 @@
+"""What users stored with a release opens whole in every later one."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from pipelines.registry.index import list_versions
+from pipelines.registry.predict import load_model
+from pipelines.runs.accept import read_samples
+from pipelines.runs.clean import plan_cleaning
+from pipelines.runs.run import read_heads
+from pipelines.runs.status import read_status
+from pipelines.store import open_store
+
+
+@pytest.mark.parametrize(
+    "archive", sorted(Path(__file__).with_name("stored").glob("*.tar.xz")), ids=lambda path: path.name
+)
+def test_an_earlier_store_opens_and_predicts_the_same(archive, tmp_path):
+    with tarfile.open(archive) as packed:
+        packed.extractall(tmp_path, filter="data")
+    store, expected = open_store(str(tmp_path / "store")), json.loads((tmp_path / "expected.json").read_text())
+    assert {f"{one['name']}@{one['version']}" for one in list_versions(store)} == expected.keys()
+    for model, answer in expected.items():
+        (found,) = load_model(model, store.url()).predict(tmp_path / answer["file"]).to_dict("records")
+        assert [one["label"] for one in found["top"]] == [one["label"] for one in answer["top"]]
+        assert [one["probability"] for one in found["top"]] == pytest.approx(
+            [one["probability"] for one in answer["top"]], abs=1e-4
+        )
+    status = read_status(store)
+    assert (len(status["datasets"]), [run["outcome"] for run in status["runs"]], status["withdrawn"]) == (
+        6,
+        ["published"] * 3,
+        [],
+    )
+    samples = read_samples(store, read_heads(store)["gdc_mafs"]["samples"])
+    assert all(store.read(key) for key in samples["shard_object"].unique())
+    assert plan_cleaning(store, 1).keys == []  # it reads every lineage and dataset
