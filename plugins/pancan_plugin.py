@@ -2,7 +2,8 @@
 
 from airflow.plugins_manager import AirflowPlugin
 
-from pancan_airflow.pages import PREFIX, app
+from pancan_airflow.pages import app
+from pancan_airflow.settings import PREFIX
 
 
 class PancanPlugin(AirflowPlugin):

@@ -9,12 +9,13 @@ from airflow.api_fastapi.core_api.security import requires_access_dag
 from fastapi import Depends, FastAPI, HTTPException
 from fastapi.responses import HTMLResponse, Response
 
-from pancan_airflow.settings import OVERDUE, PREFIX, ROOT
+from pancan_airflow.settings import OVERDUE, ROOT
 from pipelines.errors import PancanError
 from pipelines.runs.project import Project
 
 SHOWN = re.compile(r"models/[\w-]+/evaluations/\w+/[\w.]+|runs/[\w-]+/(\w+\.html|notes/[\w@-]+/data_docs/[\w./-]+)")
-SANDBOX = {"Content-Security-Policy": "sandbox allow-scripts allow-popups", "X-Content-Type-Options": "nosniff"}
+INERT = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+SANDBOX = "sandbox allow-scripts"  # Data Docs run scripts from elsewhere, which must not act as the user
 
 app = FastAPI(dependencies=[Depends(requires_access_dag("GET", param_dag_id="ingest"))], openapi_url=None)
 
@@ -52,9 +53,7 @@ def models_page() -> str:
     except PancanError as error:
         raise HTTPException(503, str(error)) from error
     simulated = any(head["simulated"] for head in heads)
-    return render(
-        "models.html", models=models, heads=heads, overdue=OVERDUE, files=f"{PREFIX}/files", simulated=simulated
-    )
+    return render("models.html", models=models, heads=heads, overdue=OVERDUE, simulated=simulated)
 
 
 @app.get("/files/{key:path}")
@@ -62,4 +61,8 @@ def stored_page(key: str) -> Response:
     found = Project(ROOT).store.read(key) if SHOWN.fullmatch(key) and ".." not in key.split("/") else None
     if found is None:
         raise HTTPException(404, "The store has no such report")
-    return Response(found[0], media_type=mimetypes.guess_type(key)[0] or "application/octet-stream", headers=SANDBOX)
+    headers = {
+        "Content-Security-Policy": SANDBOX if "/data_docs/" in key else INERT,
+        "X-Content-Type-Options": "nosniff",
+    }
+    return Response(found[0], media_type=mimetypes.guess_type(key)[0] or "application/octet-stream", headers=headers)

@@ -72,10 +72,7 @@ def test_month_1_a_first_release_outlasts_two_killed_workers_and_a_restart_of_s3
 
     mafs, mirror.fault = set(files_of(MirrorFolder(mirror.folder), MAF)), hold_one_batch
     airflow.call("PATCH", "dags/ingest", json={"is_paused": False})
-    if not wait_for(
-        "the scheduler", lambda: airflow.call("GET", "dags/ingest")["next_dagrun_run_after"]
-    ) or not airflow.runs("ingest"):
-        airflow.trigger("ingest")
+    wait_for("the schedule to start the latest month, and no earlier one", lambda: airflow.runs("ingest"))
     assert downloading.wait(240)
     wait_for("the other batch to reach the store", lambda: bucket.keys("scratch/ingest-gdc_mafs"))
     stack.kill("worker")
@@ -117,10 +114,11 @@ def test_month_1_a_first_release_outlasts_two_killed_workers_and_a_restart_of_s3
 def test_month_2_no_change_triggered_in_the_browser(airflow, bucket, mirror, page):
     mirror.downloads()
     log_in(page, airflow)
-    page.goto(f"{airflow.url}/dags/ingest/trigger/single")
+    page.goto(f"{airflow.url}/dags/ingest")
+    page.get_by_test_id("trigger-dag-button").click()
     expect(page.get_by_text("Accept shrinkage").last).to_be_visible(timeout=60_000)
     page.screenshot(path=LOGS / "trigger.png")
-    page.get_by_role("dialog").get_by_role("button", name="Trigger", exact=True).click()
+    page.get_by_test_id("trigger-dag-submit").click()
     tasks = airflow.finished("ingest", 2)
     assert (outcome(tasks), worked(tasks), mirror.downloads()) == (["unchanged"], {}, [])
     assert not [name for name in tasks if "@" in name]
@@ -195,11 +193,10 @@ def test_an_operator_reads_a_report_and_rolls_back(airflow, bucket, page):
     page.screenshot(path=LOGS / "report.png")
 
     page.reload()
-    models.get_by_role("link", name="Roll back to 1").click()
-    page.locator("#element_reason").fill("Version 2 misreads our samples")
-    page.keyboard.press("Tab")
-    page.screenshot(path=LOGS / "rollback.png")
-    page.get_by_role("dialog").get_by_role("button", name="Trigger", exact=True).click()
+    row = models.get_by_role("row", name="Report of gdl-mixture@1")
+    row.get_by_label("Reason").fill("Version 2 misreads our samples")
+    row.get_by_role("button", name="Roll back").click()
+    expect(row.get_by_text("champion", exact=True)).to_be_visible(timeout=120_000)
     assert airflow.finished("promote_model", 1)["move_champion"]["state"] == "success"
     index = Index.read(bucket, "gdl-mixture")
     assert (index.champion, index.audit[-1]["who"], index.audit[-1]["why"]) == (
