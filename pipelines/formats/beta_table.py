@@ -162,6 +162,8 @@ def _sample_values(parsed: dict[int, np.ndarray], columns: _Columns, scale: Scal
             np.maximum(parsed[columns.methylated], 0),
             np.maximum(parsed[columns.unmethylated], 0),
         )
+        if np.isinf(methylated).any() or np.isinf(unmethylated).any():
+            raise InputError("a signal is infinite")
         betas = methylated / (methylated + unmethylated + SIGNAL_OFFSET)
     return betas if columns.p is None else np.where(parsed[columns.p] > MAX_DETECTION_P, np.nan, betas)
 

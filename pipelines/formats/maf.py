@@ -141,7 +141,7 @@ def read_alike_mafs(files: Sequence[bytes]) -> tuple[Mutations, list[int]]:
 
     Raises InputError if they differ or any line is not a mutation, and `read_maf` can then tell them apart.
     """
-    headers, bodies = [], []
+    headers, bodies = list[Row](), []
     for data in files:
         with open_bytes(data, MAX_ALIKE_BYTES) as stream:
             if not headers:

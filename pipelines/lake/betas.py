@@ -45,7 +45,8 @@ class _Order:
 
 
 def _describe(values: np.ndarray) -> dict[str, Any]:
-    measured = np.clip(values[~np.isnan(values)], -1e9, 1e9)
+    measured = values[~np.isnan(values)]
+    np.clip(measured, -1e9, 1e9, out=measured)  # JSON has no infinity
     if not len(measured):
         return {"measured": 0}
     return {

@@ -45,7 +45,7 @@ class Finding:
     detail: str
 
 
-class _Doctor:
+class Doctor:
     def __init__(self, project: Project) -> None:
         self.project, self.store = project, project.store
         self.needed_bytes = SPARE_BYTES
@@ -171,7 +171,7 @@ def _finding(name: str, check: Callable[[], str]) -> Finding:
 
 
 def examine(project: Project) -> list[Finding]:
-    doctor = _Doctor(project)
+    doctor = Doctor(project)
     impatient = {"PANCAN_ATTEMPTS": "2", "PANCAN_TIMEOUT_SECONDS": "30"}
     with chdir(project.root), patch.dict(os.environ, impatient | dict(os.environ)):
         if (first := _finding("params", doctor.params)).status == "failed":

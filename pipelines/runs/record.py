@@ -108,11 +108,9 @@ def summarise(store: Store, records: list[Record]) -> dict[str, Any]:
 def as_text(summary: dict[str, Any]) -> str:
     count = summary["downloaded_files"]
     lines = [f"Outcome: {summary['outcome']}"]
-    lines.append(
-        f"Downloaded {count:,} file{'s' * (count > 1)} ({amount(summary['downloaded_bytes'])})."
-        if count
-        else "Downloaded nothing."
-    )
+    if summary["datasets"]:
+        fetched = f"{count:,} file{'s' * (count > 1)} ({amount(summary['downloaded_bytes'])})" if count else "nothing"
+        lines.append(f"Downloaded {fetched}.")
     lines.append(f"Trained {', '.join(summary['trained']) or 'nothing'}.")
     if not summary["published"] and all(one["outcome"] != "published" for one in summary["datasets"].values()):
         lines.append("Published nothing.")

@@ -94,6 +94,9 @@ def cycle(options: str, *flags: str) -> None:
     check_params(ROOT)
     configure()
     os.environ.setdefault("PANCAN_RETRY_SECONDS", "1")
+    from pancan_airflow.settings import IN_TERMINAL
+
+    os.environ[IN_TERMINAL] = "1"
     # Airflow logs to standard output and the stages to standard error, which is all that a person needs to watch.
     terminal = os.dup(1)
     with (HOME / "cycle.log").open("w") as log:

@@ -3,6 +3,7 @@
 pipelines is imported inside `execute`, so parsing a DAG loads none of the heavy libraries.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from airflow.sdk.exceptions import AirflowException, AirflowFailException, Airfl
 from airflow.sdk.execution_time.xcom import XCom
 
 from pancan_airflow.notify import notify
-from pancan_airflow.settings import PREFIX, ROOT, owed_asset
+from pancan_airflow.settings import IN_TERMINAL, PREFIX, ROOT, owed_asset
 from pipelines.errors import PancanError, SourceError
 from pipelines.runs.project import Project
 
@@ -108,6 +109,8 @@ class RunOperator(BaseOperator):
     def execute(self, context: Context) -> Any:
         from pipelines.runs.run import Run
 
+        if not os.environ.get(IN_TERMINAL):
+            os.dup2(1, 2)  # Airflow would log each line of a stage's progress as an error
         if not (run_id := context["ti"].xcom_pull(START)):
             return self.without_run(context)
         with judging_retries():

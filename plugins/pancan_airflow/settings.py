@@ -10,6 +10,8 @@ ROOT = Path(__file__).resolve().parents[2]
 PREFIX = "/pancan"
 GPU = "gpu"
 """The name of both the queue and the pool."""
+IN_TERMINAL = "PANCAN_IN_TERMINAL"
+"""Set while the DAGs run in a person's terminal and not on a worker."""
 OVERDUE = timedelta(days=40)
 DEFAULTS = {
     "owner": "pancan",

@@ -148,6 +148,8 @@ def test_m_values_become_betas(tmp_path):
         (BETAS.replace("s2", "s1"), "'s1' has two columns"),
         (BETAS.replace("108", "029"), "cg00000029 appears more than once"),
         (BETAS.replace("0.75", "high"), "high"),
+        ("ID,s Unmethylated,s Methylated\ncg00000029,100,9e39\n", "a signal is infinite"),
+        (",cg00000029\ns1,0.25\n", "no line of sample names"),
         (BETAS + "cg00000200\t0.1\n", "Expected 3 columns"),
         (MAF.replace("Start_Position", "Begin"), "no column Start_Position"),
         (MAF.replace("\t100\t", "\t1E+02\t"), "'1E\\+02' is not a Start_Position"),

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -153,6 +154,14 @@ def test_work_that_is_owed_is_remembered_though_the_data_is_unchanged(shell):
     assert owed == {"train_cancernet": ["cancernet"], "train_gdl": ["gdl-plus"]}
 
 
+def test_the_gate_scores_a_champion_on_probes_that_todays_features_lack(shell):
+    set_params(shell.root, {"cancernet.clusters.autosomes_only": True})
+    (published,) = shell.json("run", "--model", "cancernet")["published"]
+    assert re.search(r"the champion, version 1: .* on the \d+ test patients", Path(published["report"]).read_text())
+    assert "X:" in str(load_model("cancernet@1", shell.root / "store")._classifier.encoder.names)
+    assert "X:" not in str(load_model("cancernet@2", shell.root / "store")._classifier.encoder.names)
+
+
 def test_cleaning_keeps_all_that_a_kept_version_needs(shell):
     shell("pancan", "models", "pin", "gdl-mixture@3", "--reason", "It is the newest")
     stored = contents(shell.root / "store")
@@ -160,7 +169,12 @@ def test_cleaning_keeps_all_that_a_kept_version_needs(shell):
     assert contents(shell.root / "store") == stored
     shell("pancan", "clean", "--keep", "1", "--yes")
     assert len(contents(shell.root / "store")) < len(stored)
-    assert [one[:2] for one in versions(shell)] == [("cancernet", 1), ("gdl-mixture", 2), ("gdl-mixture", 3)]
+    assert [one[:2] for one in versions(shell)] == [
+        ("cancernet", 1),
+        ("cancernet", 2),
+        ("gdl-mixture", 2),
+        ("gdl-mixture", 3),
+    ]
     assert load_model("gdl-mixture@2", shell.root / "store").labels == ["BRCA", "COAD", "KIRC"]
 
 

@@ -15,7 +15,7 @@ from tests.stack.conftest import LOGS
 from tests.stack.processes import wait_for
 from tests.workspaces import file_path, files_of, maf_of
 
-STAGES = ("ingest-", "validate-", "clusters", "probes", "features-", "train-", "evaluate-", "publish")
+STAGES = ("ingest-", "validate-", "clusters", "probes", "features-", "train-", "evaluate-", "publish@")
 OUTCOMES = {"unchanged", "dry_run", "published", "promoted", "not_promoted", "data_rejected", "failed"}
 
 
@@ -192,7 +192,7 @@ def test_an_operator_reads_a_report_and_rolls_back(airflow, bucket, page):
     expect(models.get_by_text("Version 2: promoted to champion")).to_be_visible(timeout=60_000)
     page.screenshot(path=LOGS / "report.png")
 
-    page.reload()
+    page.goto(f"{airflow.url}/plugin/models")
     row = models.get_by_role("row", name="Report of gdl-mixture@1")
     row.get_by_label("Reason").fill("Version 2 misreads our samples")
     row.get_by_role("button", name="Roll back").click()

@@ -3,6 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pipelines.errors import PancanError
+from pipelines.runs.doctor import Doctor
+from pipelines.runs.project import Project
 from pipelines.store import open_store
 
 
@@ -42,3 +44,12 @@ def test_racing_updates_lose_nothing(store):
 def test_a_key_cannot_leave_a_folder_store(tmp_path):
     with pytest.raises(PancanError, match="not a key"):
         open_store(str(tmp_path / "store")).put("../outside", b"")
+
+
+def test_the_doctor_wants_a_versioned_bucket(s3_store, monkeypatch, tmp_path):
+    monkeypatch.setenv("PANCAN_STORE", s3_store.url())
+    doctor = Doctor(Project(tmp_path))
+    assert (doctor.versioning(), "honours conditional writes" in doctor.writing()) == ("on", True)
+    s3_store.client.put_bucket_versioning(Bucket=s3_store.bucket, VersioningConfiguration={"Status": "Suspended"})
+    with pytest.raises(PancanError, match="keeps no versions"):
+        doctor.versioning()
