@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import BinaryIO
 
 import numpy as np
@@ -148,7 +148,7 @@ def read_alike_mafs(files: Sequence[bytes]) -> tuple[Mutations, list[int]]:
                 headers.append(_find_header(stream))
             elif next((line for line in lines(stream) if not line.startswith(b"#")), None) != headers[0].line:
                 raise InputError("their headers differ")
-            bodies.append(stream.read())
+            bodies.append(b"".join(iter(partial(stream.read, 1 << 20), b"")))  # read() alone takes 8 KiB at a time
     with open_bytes(b"".join(bodies)) as stream:
         together = read_maf_rows(stream, headers[0], "")
     counts = [body.count(b"\n") for body in bodies]
