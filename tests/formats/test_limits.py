@@ -15,13 +15,12 @@ from pipelines.formats.sheet import read_sheet
 from tests.formats.seeds import SEEDS
 
 MEMORY_CAP_MB = 700
+# A process starts with its parent's peak memory, so the command is launched from one that holds nothing.
 INSPECT = """
-import resource, sys
-from pipelines.cli import main
-try:
-    main(["inspect", sys.argv[1]])
-finally:
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
+import resource, subprocess, sys
+status = subprocess.run([sys.executable, "-m", "pipelines.cli", "inspect", sys.argv[1]]).returncode
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> (20 if sys.platform == "darwin" else 10))
+sys.exit(status)
 """
 
 
