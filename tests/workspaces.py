@@ -136,7 +136,7 @@ class Lab:
         self.stage("cohort.controls", "features", "gdl", "igsr")
 
     def train_everything(self):
-        self.set({"cancernet.train.dropout": 0.1, "cancernet.train.epochs": 60})  # so narrow a network bears little
+        self.set({"cancernet.train.epochs": 100})
         self.sync("gdc_betas", "gdc_mafs", "geo_manifest", "geo_series", "igsr", "local")
         self.all_features()
         for model in MODELS:

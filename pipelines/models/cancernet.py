@@ -9,7 +9,7 @@ from pipelines.features.cluster_means import ClusterMeans, Encoder
 from pipelines.features.folders import read_training_means
 from pipelines.models.export import Learnt, export
 from pipelines.models.hardware import start_tensorflow
-from pipelines.models.training import Learner, fit, validation_figures, write_curve
+from pipelines.models.training import EarlyStopping, Learner, fit, validation_figures, write_curve
 from pipelines.stage.notes import run_as_stage
 from pipelines.stage.params import Fraction, Section, read_params
 
@@ -75,8 +75,10 @@ def train() -> None:
             **validation_figures(network.end_epoch(validation_inputs).numpy(), truth[validation]),
         }
 
-    learner = Learner(run_epoch, network.state, best_of=network.averaged.weights)
-    write_curve(NAME, fit(NAME, learner, seed=params.seed, epochs=params.epochs, patience=params.patience))
+    learner = Learner(
+        run_epoch, network.state, EarlyStopping(network.averaged.weights, params.patience, len(validation))
+    )
+    write_curve(NAME, fit(NAME, learner, seed=params.seed, epochs=params.epochs))
 
     values -= encoder.centre  # in place: a second copy would be a gigabyte
     values /= encoder.scale

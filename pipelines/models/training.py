@@ -22,13 +22,29 @@ Curve = list[dict[str, float]]
 
 
 @dataclass(frozen=True)
+class EarlyStopping:
+    """Training ends `patience` epochs after the best one, and `variables` go back to what they were then."""
+
+    variables: Sequence[Any]
+    patience: int
+    validation_samples: int
+
+    def epochs_since_best(self, curve: Curve) -> int:
+        """The best epoch is the most accurate, with a unit of loss counted as ten wrong samples.
+
+        That hardly matters for hundreds of samples. With a dozen, accuracy alone would keep a lucky first epoch.
+        """
+        merits = [one["validation_accuracy"] * self.validation_samples - 10 * one["validation_loss"] for one in curve]
+        return len(curve) - 1 - int(np.argmax(merits)) if curve else 0
+
+
+@dataclass(frozen=True)
 class Learner:
     run_epoch: Callable[[np.random.Generator], dict[str, float]]
     """Returns `loss`, `validation_loss` and `validation_accuracy`. Its randomness is the generator's or in `state`."""
     state: Sequence[Any]
     """Every variable that an epoch changes, the optimiser's too."""
-    best_of: Sequence[Any] = ()
-    """Variables that end as they were after the epoch with the best validation accuracy."""
+    stopping: EarlyStopping | None = None
 
 
 @dataclass
@@ -52,28 +68,15 @@ class _Checkpoint:
             say(f"Resuming after epoch {len(self.curve)}")
 
 
-def _best_epoch(curve: Curve) -> int:
-    """Of equally accurate epochs, the one with the lowest loss."""
-    return max(
-        range(len(curve)), key=lambda epoch: (curve[epoch]["validation_accuracy"], -curve[epoch]["validation_loss"])
-    )
-
-
-def _stalled(curve: Curve, patience: int | None) -> bool:
-    return bool(curve and patience) and len(curve) - 1 - int(
-        np.argmax([one["validation_accuracy"] for one in curve])
-    ) >= (patience or 0)
-
-
-def fit(what: str, learner: Learner, *, seed: int, epochs: int, patience: int | None = None) -> Curve:
+def fit(what: str, learner: Learner, *, seed: int, epochs: int) -> Curve:
     """A run that resumes ends with the same weights as one that was never stopped."""
-    interval = float(os.environ.get("PANCAN_CHECKPOINT_SECONDS", "300"))
+    stopping, interval = learner.stopping, float(os.environ.get("PANCAN_CHECKPOINT_SECONDS", "300"))
     with tempfile.TemporaryDirectory() as folder:
         run = _Checkpoint(Path(folder, f"{what}-{os.environ.get('PANCAN_INPUTS', '')}.npz"), Scratch())
         run.resume(learner.state)
         progress, saved = Progress(f"Training {what}", epochs), time.monotonic()
         progress.done = len(run.curve)
-        while len(run.curve) < epochs and not _stalled(run.curve, patience):
+        while len(run.curve) < epochs and not (stopping and stopping.epochs_since_best(run.curve) >= stopping.patience):
             figures = {
                 name: float(value)
                 for name, value in learner.run_epoch(np.random.default_rng([seed, len(run.curve)])).items()
@@ -83,13 +86,13 @@ def fit(what: str, learner: Learner, *, seed: int, epochs: int, patience: int | 
                     f"{what}: the loss is not finite in epoch {len(run.curve) + 1}; lower its learning rate"
                 )
             run.curve.append({"epoch": len(run.curve) + 1, **figures})
-            if _best_epoch(run.curve) == len(run.curve) - 1:
-                run.best = [variable.numpy() for variable in learner.best_of]
+            if stopping and not stopping.epochs_since_best(run.curve):
+                run.best = [variable.numpy() for variable in stopping.variables]
             progress.advance(1, f"epochs, validation accuracy {figures['validation_accuracy']:.1%}")
             if run.scratch.available and time.monotonic() - saved >= interval:
                 run.save(learner.state)
                 saved = time.monotonic()
-    for variable, value in zip(learner.best_of, run.best, strict=True):
+    for variable, value in zip(stopping.variables if stopping else [], run.best, strict=True):
         variable.assign(value)
     return run.curve
 

@@ -9,6 +9,7 @@ from pipelines.errors import PancanError
 from pipelines.evaluation.trial import Trial
 from pipelines.mirror.folder import beta_text
 from pipelines.models import hardware
+from pipelines.models.training import EarlyStopping
 from pipelines.stage.scratch import Scratch
 from tests.workspaces import MODELS, contents, file_path, maf_of
 
@@ -46,6 +47,15 @@ def test_shuffled_labels_give_chance_accuracy(trained, model):
     trained.train(model, evaluate=False)
     recall = Trial.run(model, [COHORTS[model]]).test.groupby("label")["correct"].mean()
     assert recall.mean() < 1 / 3 + 0.2  # 2.5 standard errors on about 35 patients
+
+
+@pytest.mark.parametrize(("samples", "since_best"), [(15, 0), (1000, 1)])
+def test_a_lucky_epoch_is_kept_only_if_enough_samples_vouch_for_it(samples, since_best):
+    curve = [
+        {"validation_accuracy": 0.8, "validation_loss": 1.1},
+        {"validation_accuracy": 0.73, "validation_loss": 0.6},
+    ]
+    assert EarlyStopping([], 5, samples).epochs_since_best(curve) == since_best
 
 
 def test_no_patient_is_on_two_sides(trained):
