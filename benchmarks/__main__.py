@@ -8,6 +8,7 @@ from benchmarks.reference import WORK
 
 CASES = {
     "betas": ingestion.betas,
+    "betas-http": ingestion.betas_http,
     "mafs": ingestion.mafs,
     "geo": ingestion.geo,
     "small-month": ingestion.months,

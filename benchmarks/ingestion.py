@@ -17,7 +17,7 @@ import pandas as pd
 from benchmarks import files
 from benchmarks.cohorts import CLUSTERS
 from benchmarks.cohorts import PROBES as CLUSTER_PROBES
-from benchmarks.measure import measure, module, row
+from benchmarks.measure import fastest, measure, module, row
 from pipelines.features.canonical import write_tsv
 from pipelines.mirror.folder import MAF, MirrorFolder
 from pipelines.runs.layout import create_workspace
@@ -25,6 +25,7 @@ from tests.faults import addresses, send_part, serving
 from tests.workspaces import set_params
 
 PROJECT = "TCGA-BRCA"
+PROJECTS = [f"TCGA-{first}{second}" for first in "ABC" for second in "ABCDEFGHIJK"]
 LATENCY_SECONDS, LINK_BYTES_PER_SECOND = 0.1, 20e6
 AVERAGE = """
 from pathlib import Path
@@ -56,10 +57,29 @@ def bench(changes):
             yield root, MirrorFolder(root / "mirror"), mirror
 
 
-def ingest(root, mirror, source, *arguments):
-    shutil.rmtree(root / "data", ignore_errors=True)
-    module(f"pipelines.sources.{source}", "catalog", cwd=root, **addresses(mirror))
-    return module(f"pipelines.sources.{source}", "ingest", *arguments, cwd=root, **addresses(mirror))
+def ingest(root, mirror, source, *arguments, times=3):
+    def cold():
+        shutil.rmtree(root / "data/lake", ignore_errors=True)
+        return module(f"pipelines.sources.{source}", "ingest", *arguments, cwd=root, **addresses(mirror))
+
+    module(f"pipelines.sources.{source}", "catalog", cwd=root, PANCAN_REFRESH="1", **addresses(mirror))
+    return fastest(cold, times)
+
+
+def usual(root, *arguments, times=3):
+    return fastest(lambda: module("benchmarks.usual", *arguments, cwd=root), times)
+
+
+def remember_archives(mirror):
+    """Packing them is the service's work, which would otherwise be done on the cores that are being timed."""
+    answer, packed = mirror.answer, {}
+
+    def remembering(request):
+        if "ids" not in request.query:
+            return answer(request)
+        return packed.get(key := tuple(request.query["ids"])) or packed.setdefault(key, answer(request))
+
+    mirror.answer = remembering
 
 
 def slow_link(request, reply, handler):
@@ -77,71 +97,73 @@ def _clusters(root, suffix):
         root / "data/clusters.tsv",
         pd.DataFrame({"probe": files.probe_ids().take(chosen), "cluster": numbers, "name": ""}),
     )
-    usual = module("benchmarks.usual", "clusters", "usual.parquet", "data/clusters.tsv", "usual.f32", cwd=root)
-    return row(f"clusters{suffix}", measure("python", "-c", AVERAGE, cwd=root), usual)
+    ours = fastest(lambda: measure("python", "-c", AVERAGE, cwd=root))
+    return row(f"clusters{suffix}", ours, usual(root, "clusters", "usual.parquet", "data/clusters.tsv", "usual.f32"))
 
 
 def betas():
     with bench({"gdc_betas.projects": [PROJECT]}) as (root, folder, mirror):
-        for numbers, suffix in ((range(16), "-small"), (range(16, 100), "")):
-            files.add_beta_files(folder, PROJECT, numbers)
+        for count, suffix in ((16, "-small"), (100, "-100"), (400, "")):
+            files.add_beta_files(folder, PROJECT, range(len(folder.files), count))
             folder.release(1)
-            mirror.fault = slow_link
-            urls = [f"{mirror.url}/gdc/data/{file}" for file in folder.files]
-            usual = module("benchmarks.usual", "betas_http", "usual.parquet", *urls, cwd=root)
-            yield row(f"betas-http{suffix}", ingest(root, mirror, "gdc_betas", PROJECT), usual)
-            mirror.fault = None
-            usual, ours = (
-                module("benchmarks.usual", "betas", "mirror", "usual.parquet", cwd=root),
-                ingest(root, mirror, "gdc_betas", PROJECT),
-            )
-            size = sum(path.stat().st_size for path in root.glob("data/lake/*/*/*")) / len(urls)
-            yield row(f"betas{suffix}", ours, usual, note=f"{len(urls)} files, {size / 1e6:.2f} MB per sample")
+            ours = ingest(root, mirror, "gdc_betas", PROJECT)
+            size = sum(path.stat().st_size for path in root.glob("data/lake/*/*/*")) / count
+            note = f"{count} files, {size / 1e6:.2f} MB per sample"
+            yield row(f"betas{suffix}", ours, usual(root, "betas", "mirror", "usual.parquet"), note=note)
             yield _clusters(root, suffix)
 
 
+def betas_http():
+    with bench({"gdc_betas.projects": [PROJECT]}) as (root, folder, mirror):
+        mirror.fault = slow_link
+        for count, suffix in ((16, "-small"), (100, "")):
+            files.add_beta_files(folder, PROJECT, range(len(folder.files), count))
+            folder.release(1)
+            urls = [f"{mirror.url}/gdc/data/{file}" for file in folder.files]
+            ours = ingest(root, mirror, "gdc_betas", PROJECT, times=1)
+            theirs = usual(root, "betas_http", "usual.parquet", *urls, times=1)
+            yield row(f"betas-http{suffix}", ours, theirs, note=f"{count} files")
+
+
 def months():
-    """1,000 samples in ten projects: as one stage, then as a cycle's cold ingest and its next month with 1% more."""
-    projects = [f"TCGA-{letter * 3}" for letter in "ABCDEFGHIJ"]
+    """1,000 samples: as one stage, then in 33 projects as a cycle's cold ingest and its next month with 1% more."""
     with bench({"gdc_betas.projects": [PROJECT]}) as (root, folder, mirror):
         files.add_beta_files(folder, PROJECT, range(1000))
         folder.release(1)
-        yield row("betas-1000", ingest(root, mirror, "gdc_betas", PROJECT))
+        yield row("betas-1000", ingest(root, mirror, "gdc_betas", PROJECT, times=1))
         shutil.rmtree(root / "data")
         for number, file in enumerate(folder.files.values()):
-            file["cases"][0]["project"].update(project_id=projects[number % 10])
+            file["cases"][0]["project"].update(project_id=PROJECTS[number % len(PROJECTS)])
         folder.release(2)
-        set_params(root, {"gdc_betas.projects": projects})
+        set_params(root, {"gdc_betas.projects": PROJECTS})
         cold = measure("python", "-c", INGEST_ONLY, cwd=root, **addresses(mirror))
-        for offset, project in enumerate(projects[:3]):
+        for offset, project in enumerate(PROJECTS[:3]):
             files.add_beta_files(folder, project, range(1000 + offset, 1010, 3))
         folder.release(3)
         month = measure("python", "-c", INGEST_ONLY, cwd=root, **addresses(mirror))
-        yield row(
-            "small-month", month, cold, note=f"{int(cold.output) / int(month.output):.0f} times fewer bytes downloaded"
-        )
+        note = f"{int(cold.output) / int(month.output):.0f} times fewer bytes downloaded"
+        yield row("small-month", month, cold, note=note)
 
 
 def mafs():
-    real = [
-        gzip.decompress(path.read_bytes())
-        for path in sorted(Path(os.environ["REFERENCE_DATA"]).glob("gdc/files/*/*/*.gz"))
-    ]
-    packed = [gzip.compress(data, 6) for data in real]
-    with bench({"gdc_mafs.projects": [PROJECT]}) as (root, folder, mirror):
-        for numbers, suffix in ((range(len(real)), "-small"), (range(len(real), 3000), "")):
-            for number in numbers:  # gzip's timestamp gives each copy its own md5
-                data = packed[number % len(real)]
-                folder.add_file(PROJECT, f"TCGA-B0-{number:04d}-01A", MAF, data[:4] + number.to_bytes(4) + data[8:])
+    paths = sorted(Path(os.environ["REFERENCE_DATA"]).glob("gdc/files/*/*/*.gz"))
+    real = [gzip.compress(gzip.decompress(path.read_bytes()), 6) for path in paths]
+    with bench({}) as (root, folder, mirror):
+        remember_archives(mirror)
+        for count, projects, suffix in ((len(real), PROJECTS[:1], "-small"), (10_000, PROJECTS, "")):
+            for number in range(len(folder.files), count):
+                data = real[number % len(real)]
+                copy = data[:4] + number.to_bytes(4) + data[8:]  # gzip's timestamp gives each its own md5
+                folder.add_file(projects[number % len(projects)], f"TCGA-B0-{number:04d}-01A", MAF, copy)
             folder.release(1)
-            usual = module("benchmarks.usual", "mafs", "mirror", "usual.parquet", cwd=root)
-            yield row(f"mafs{suffix}", ingest(root, mirror, "gdc_mafs"), usual, note=f"{len(folder.files):,} files")
+            set_params(root, {"gdc_mafs.projects": projects})
+            ours, theirs = ingest(root, mirror, "gdc_mafs"), usual(root, "mafs", "mirror", "usual.parquet")
+            yield row(f"mafs{suffix}", ours, theirs, note=f"{count:,} files")
 
 
 def geo():
     series = {"GSE1000": {"rules": [{"where": {"tissue": "tumour"}, "label": "BRCA"}]}}
     with bench({"geo_series.accessions": series, "geo_series.discovery_days": 0}) as (root, folder, mirror):
         for samples, suffix in ((20, "-small"), (250, "")):
-            path = files.add_matrix(folder, "GSE1000", samples)
-            usual = module("benchmarks.usual", "geo", path, "usual.parquet", cwd=root)
-            yield row(f"geo{suffix}", ingest(root, mirror, "geo_series"), usual, note=f"{samples} samples")
+            theirs = usual(root, "geo", files.add_matrix(folder, "GSE1000", samples), "usual.parquet")
+            yield row(f"geo{suffix}", ingest(root, mirror, "geo_series"), theirs, note=f"{samples} samples")

@@ -38,6 +38,11 @@ def measure(*command, cwd=None, **environment):
         return Cost(seconds, int(peak.read()) / 1024, done.stdout)
 
 
+def fastest(run, times=3):
+    """A short command's time is mostly this machine's noise unless it is run a few times."""
+    return min((run() for _ in range(times)), key=lambda cost: cost.seconds)
+
+
 def module(name, *arguments, **options):
     return measure("python", "-m", name, *arguments, **options)
 

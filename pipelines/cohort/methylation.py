@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pipelines.cohort.shards import read_probe_matrix
 from pipelines.cohort.split import Split, check_split, divide
@@ -15,7 +14,6 @@ from pipelines.features.canonical import read_tsv, write_tsv
 from pipelines.features.cluster_means import ClusterMeans
 from pipelines.features.clusters import ClusterRule, build_clusters
 from pipelines.features.probes import ProbeMatrix
-from pipelines.lake import betas
 from pipelines.lake.layout import LAKE, SUMMARY, VALIDATED, read_json, write_json
 from pipelines.lake.samples import usable_samples
 from pipelines.stage.notes import Progress, run_as_stage, say
@@ -49,8 +47,6 @@ def extract(source: str, part: str) -> None:
     """Keep one project's betas at the clusters' probes, so that the cohort never pulls whole arrays."""
     readable = [row for row in read_json(SUMMARY / source / f"{part}.json")["rows"] if "fault" not in row]
     wanted = read_tsv(CLUSTERS)["probe"].combine_chunks()
-    present = [betas.read_probes(Path(name)) for name in {row["probes_file"] for row in readable}]
-    wanted = wanted.filter(pc.is_in(wanted, pa.chunked_array(present, pa.string()).combine_chunks()))
     folder = PROBES / source / part
     read_probe_matrix([Path(row["shard"]) for row in readable], wanted).without_unmeasured().save(folder)
     write_json(folder / "shards.json", [row["shard"] for row in readable])

@@ -1,32 +1,23 @@
 """Reading samples out of the lake."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from pipelines.features.probes import ProbeMatrix
 from pipelines.features.variants import Variants
 from pipelines.lake import betas, mutations
-
-READ_AHEAD = 32
+from pipelines.stage.threads import side_by_side
 
 
 def read_probe_matrix(shards: Sequence[Path], wanted: pa.Array) -> ProbeMatrix:
     read_probes = cache(betas.read_probes)
-
-    def samples() -> Iterator[tuple[pa.Array, np.ndarray]]:
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            for start in range(0, len(shards), READ_AHEAD):
-                paths = shards[start : start + READ_AHEAD]
-                for path, (probes_file, values) in zip(paths, pool.map(betas.read_betas, paths), strict=True):
-                    yield read_probes(path.with_name(probes_file)), values
-
-    return ProbeMatrix.gather(wanted, len(shards), samples())
+    read = zip(shards, side_by_side(betas.read_betas, shards), strict=True)
+    samples = ((read_probes(path.with_name(probes_file)), values) for path, (probes_file, values) in read)
+    return ProbeMatrix.gather(wanted, len(shards), samples)
 
 
 def read_variants(samples: pd.DataFrame) -> Variants:

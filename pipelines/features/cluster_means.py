@@ -13,8 +13,9 @@ import pyarrow.parquet as pq
 from pipelines.errors import DataRejectedError
 from pipelines.features.encoding import Encoded
 from pipelines.features.probes import MISSING, STEPS, ProbeMatrix, positions_in
+from pipelines.stage.threads import side_by_side
 
-CHUNK = 64
+CHUNK = 16
 MIN_DEVIATION = 0.01  # or a cluster that is constant in training would turn noise into a huge input
 
 
@@ -63,12 +64,17 @@ class ClusterMeans:
         fill = self.table["fill"].to_numpy().astype(np.uint16)
         means, measured = np.empty((len(samples), len(self.starts)), np.float32), np.empty(len(samples))
         aligned = samples.select(slice(None), self.probes).values
-        for start in range(0, len(samples), CHUNK):
+        ends, divisors = self.starts + self.sizes - 1, self.sizes * STEPS
+
+        def fill_in(start: int) -> None:
             rows = slice(start, start + CHUNK)
             absent = aligned[rows] == MISSING
-            sums = np.add.reduceat(np.where(absent, fill, aligned[rows]), self.starts, axis=1, dtype=np.uint32)
-            means[rows] = sums / (self.sizes * STEPS)
+            # Running totals wrap around, which leaves their differences exact.
+            totals = np.cumsum(np.where(absent, fill, aligned[rows]), axis=1, dtype=np.uint32).take(ends, axis=1)
+            means[rows] = np.diff(totals, prepend=np.uint32(0)) / divisors
             measured[rows] = 1 - np.count_nonzero(absent, axis=1) / len(fill)
+
+        list(side_by_side(fill_in, range(0, len(samples), CHUNK)))
         return means, measured
 
 

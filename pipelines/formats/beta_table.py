@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import BinaryIO, Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 from pipelines.errors import InputError
 from pipelines.formats.betas import BetaTable
 from pipelines.formats.text import MISSING, Row, blocks, cells, lines, parse_block
+from pipelines.stage.threads import side_by_side
 
 Scale = Literal["beta", "m", "percent"]
 PROBE = re.compile(r"(cg\d{8}|ch\.\w{1,2}\.\d+[fr]|rs\d+|ctl_\S+)(_[tb][co]\d+)?", re.IGNORECASE)
@@ -138,34 +140,54 @@ def _as_betas(values: np.ndarray, scale: Scale) -> np.ndarray:
     return np.clip(values, 0, 1)
 
 
-def _parse(block: bytes, row: Row, probe_column: int, samples: Iterable[_Columns]) -> dict[int, np.ndarray]:
-    """Probe ids and each needed column, by position."""
-    signals = {at for one in samples if one.beta is None for at in (one.methylated, one.unmethylated) if at is not None}
-    needed = sorted(signals | {at for one in samples for at in (one.beta, one.p) if at is not None})
-    try:
-        types = {probe_column: pa.string()} | dict.fromkeys(needed, pa.float32())
-        probes, *columns = parse_block(block, row, types, null_values=MISSING)
-        numbers = [column.to_numpy() for column in columns]
-    except pa.ArrowInvalid:
-        probes, *columns = parse_block(block, row, dict.fromkeys([probe_column, *needed], pa.string()))
-        numbers = [(_signals if at in signals else _numbers)(text) for at, text in zip(needed, columns, strict=True)]
-    return {probe_column: pc.utf8_trim_whitespace(probes).combine_chunks(), **dict(zip(needed, numbers, strict=True))}
+@dataclass(frozen=True)
+class _Layout:
+    """Turns a block of lines into probes and betas, for all samples at once."""
 
+    row: Row
+    probe_column: int
+    samples: list[_Columns]
+    scale: Scale
 
-def _sample_values(parsed: dict[int, np.ndarray], columns: _Columns, scale: Scale) -> np.ndarray:
-    if columns.beta is not None:
-        betas = _as_betas(parsed[columns.beta], scale)
-    else:
-        assert columns.methylated is not None
-        assert columns.unmethylated is not None
-        methylated, unmethylated = (
-            np.maximum(parsed[columns.methylated], 0),
-            np.maximum(parsed[columns.unmethylated], 0),
-        )
+    @cached_property
+    def _places(self) -> dict[str, tuple[list[int], list[int]]]:
+        """For each role, the samples that use such a column and where it is. Betas go before signals."""
+        places: dict[str, tuple[list[int], list[int]]] = {role: ([], []) for role in ROLES}
+        for number, columns in enumerate(self.samples):
+            for role in ("p", *(["methylated", "unmethylated"] if columns.beta is None else ["beta"])):
+                if (position := getattr(columns, role)) is not None:
+                    places[role][0].append(number)
+                    places[role][1].append(position)
+        return places
+
+    def _parse(self, block: bytes) -> tuple[pa.ChunkedArray, dict[str, np.ndarray]]:
+        """Probe ids, and for each role its samples by probes."""
+        needed = [(role, at) for role, (_, positions) in self._places.items() for at in positions]
+        types = {self.probe_column: pa.string()} | {at: pa.float32() for _, at in needed}
+        try:
+            probes, *columns = parse_block(block, self.row, types, null_values=MISSING)
+            table = pa.table(columns, names=[""] * len(columns))
+            numbers = table.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
+        except pa.ArrowInvalid:
+            probes, *columns = parse_block(block, self.row, dict.fromkeys(types, pa.string()))
+            readers = (_signals if role.endswith("methylated") else _numbers for role, _ in needed)
+            numbers = np.stack([read(text) for read, text in zip(readers, columns, strict=True)])
+        ends = np.cumsum([len(positions) for _, positions in self._places.values()])
+        return probes, dict(zip(self._places, np.split(numbers, ends[:-1]), strict=True))
+
+    def read(self, block: bytes) -> tuple[pa.Array, np.ndarray]:
+        probes, numbers = self._parse(block)
+        methylated, unmethylated = np.maximum(numbers["methylated"], 0), np.maximum(numbers["unmethylated"], 0)
         if np.isinf(methylated).any() or np.isinf(unmethylated).any():
             raise InputError("a signal is infinite")
-        betas = methylated / (methylated + unmethylated + SIGNAL_OFFSET)
-    return betas if columns.p is None else np.where(parsed[columns.p] > MAX_DETECTION_P, np.nan, betas)
+        betas = np.empty((len(self.samples), len(probes)), np.float32)
+        betas[self._places["beta"][0]] = _as_betas(numbers["beta"], self.scale)
+        betas[self._places["methylated"][0]] = methylated / (methylated + unmethylated + SIGNAL_OFFSET)
+        detected = self._places["p"][0]
+        betas[detected] = np.where(numbers["p"] > MAX_DETECTION_P, np.nan, betas[detected])
+        probes = pc.utf8_trim_whitespace(probes).combine_chunks()
+        named = pc.match_substring_regex(probes, "^[^#]").to_numpy(zero_copy_only=False)
+        return (probes, betas) if named.all() else (probes.filter(named), betas[:, named])
 
 
 def read_probe_rows(pieces: Iterable[bytes], row: Row, lone_name: str, scale: Scale) -> BetaTable:
@@ -174,12 +196,9 @@ def read_probe_rows(pieces: Iterable[bytes], row: Row, lone_name: str, scale: Sc
     header, lone_name = _header(row, probe_column, lone_name)
     samples = _assign_columns(header, row.cells, probe_column, lone_name)
     table, count = BetaTable(list(samples)), 0
-    for block in pieces:
-        parsed = _parse(block, row, probe_column, samples.values())
-        named = pc.match_substring_regex(parsed[probe_column], "^[^#]").to_numpy(zero_copy_only=False)
-        values = np.stack([_sample_values(parsed, columns, scale) for columns in samples.values()])
-        table.add_probes(pc.filter(parsed[probe_column], named), values if named.all() else values[:, named])
-        if (count := count + len(named)) > MAX_PROBES:
+    for probes, betas in side_by_side(_Layout(row, probe_column, list(samples.values()), scale).read, pieces):
+        table.add_probes(probes, betas)
+        if (count := count + len(probes)) > MAX_PROBES:
             raise InputError(f"it has more than {MAX_PROBES:,} probes, which no array has")
     return table
 

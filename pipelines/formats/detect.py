@@ -11,7 +11,7 @@ from pipelines.formats.betas import BetaTable
 from pipelines.formats.maf import is_maf_header, read_maf_rows
 from pipelines.formats.series_matrix import read_series_matrix
 from pipelines.formats.sites import MAX_MUTATION_BYTES, Build, Mutations
-from pipelines.formats.text import find_row, open_bytes
+from pipelines.formats.text import blocks, find_row, open_bytes
 from pipelines.formats.vcf import is_vcf_header, read_vcf
 
 
@@ -77,5 +77,5 @@ def read_file(path: Path, hints: Hints | None = None) -> Understood:
         if is_vcf_header(row.cells):
             mutations, kept = read_vcf(stream, row, lone_name, hints.build, hints.tumour)
             return Understood("vcf", mutations.samples, kept, mutations=mutations)
-        mutations = read_maf_rows(stream, row, lone_name, hints.build)
+        mutations = read_maf_rows(blocks(stream), row, lone_name, hints.build)
         return Understood("maf", mutations.samples, len(mutations.rows), mutations=mutations)

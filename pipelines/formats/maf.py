@@ -1,18 +1,30 @@
 """Mutation Annotation Format, from the GDC or anywhere else. Columns are found by name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from isal import isal_zlib
 
 from pipelines.errors import InputError
 from pipelines.formats import sites
 from pipelines.formats.sites import Build, Mutations
-from pipelines.formats.text import MISSING, Row, Source, blocks, find_row, lines, open_bytes, parse_block
+from pipelines.formats.text import (
+    BLOCK_BYTES,
+    MISSING,
+    Row,
+    Source,
+    blocks,
+    explaining,
+    find_row,
+    open_bytes,
+    parse_block,
+)
+from pipelines.stage.threads import side_by_side
 
 # Titles in lower case without punctuation, the preferred one first.
 TITLES = {
@@ -37,6 +49,7 @@ REQUIRED = {
     "alt": "Tumor_Seq_Allele2",
 }
 MAX_ALIKE_BYTES = 16 << 20
+_COMMENTS = re.compile(rb"(#.*\n)*")
 _ABSENT = pa.array(MISSING)
 _NO_ALLELE = pa.array([word for word in MISSING if word != "-"])
 _NO_TEXT = pa.scalar(None, pa.string())
@@ -94,31 +107,36 @@ def _to_sites(text: dict[str, pa.Array], lone_name: str) -> pa.Table:
     return sites.as_sites(columns)
 
 
-def read_maf_rows(stream: BinaryIO, header: Row, lone_name: str, build: Build | None = None) -> Mutations:
-    """The rows under `header`. A file that names no sample holds one, called `lone_name`."""
+def _read_block(block: bytes, header: Row, lone_name: str) -> tuple[pa.Table, set[Build], int]:
+    """Its sites, the builds that it states, and how many rows have no allele."""
     positions = _positions(tuple(header.cells))
-    if absent := [title for name, title in REQUIRED.items() if name not in positions]:
+    # Annotations in a plain MAF hold stray quotes. Spreadsheets and R quote whole cells.
+    starts_a_cell = b'"' in block and (b'\t"' in block or block.startswith(b'"'))
+    quoted = header.delimiter != "\t" or b'"' in header.line or starts_a_cell
+    columns = parse_block(block, header, dict.fromkeys(positions.values(), pa.string()), quoted=quoted)
+    text = {name: pc.utf8_trim_whitespace(one).combine_chunks() for name, one in zip(positions, columns, strict=True)}
+    # Files joined with `cat` repeat their header, and spreadsheets leave rows of empty cells.
+    filler = pc.and_(
+        pc.is_in(text["position"], pa.array(["", header.cells[positions["position"]]])),
+        pc.is_in(text["ref"], pa.array(["", header.cells[positions["ref"]]])),
+    )
+    skipped = pc.or_(filler, pc.is_in(text["alt"], _NO_ALLELE))
+    if skipped.true_count:
+        text = {name: column.filter(pc.invert(skipped)) for name, column in text.items()}
+    stated = text["build"].unique().to_pylist() if "build" in text else []
+    builds = {sites.parse_build(word) for word in stated if word not in MISSING}
+    return _to_sites(text, lone_name), builds, skipped.true_count - filler.true_count
+
+
+def read_maf_rows(body: Iterable[bytes], header: Row, lone_name: str, build: Build | None = None) -> Mutations:
+    """The blocks of rows under `header`. A file that names no sample holds one, called `lone_name`."""
+    if absent := [title for name, title in REQUIRED.items() if name not in _positions(tuple(header.cells))]:
         raise InputError(f"it looks like a MAF but has no column {' or '.join(absent)}")
-    pieces, builds, dropped = [sites.SCHEMA.empty_table()], set(), 0
-    for block in blocks(stream):
-        # Annotations in a plain MAF hold stray quotes. Spreadsheets and R quote whole cells.
-        quoted = header.delimiter != "\t" or b'"' in header.line or b'\t"' in block or block.startswith(b'"')
-        columns = parse_block(block, header, dict.fromkeys(positions.values(), pa.string()), quoted=quoted)
-        text = {
-            name: pc.utf8_trim_whitespace(one).combine_chunks() for name, one in zip(positions, columns, strict=True)
-        }
-        # Files joined with `cat` repeat their header, and spreadsheets leave rows of empty cells.
-        filler = pc.and_(
-            pc.is_in(text["position"], pa.array(["", header.cells[positions["position"]]])),
-            pc.is_in(text["ref"], pa.array(["", header.cells[positions["ref"]]])),
-        )
-        skipped = pc.or_(filler, pc.is_in(text["alt"], _NO_ALLELE))
-        dropped += skipped.true_count - filler.true_count
-        if skipped.true_count:
-            text = {name: column.filter(pc.invert(skipped)) for name, column in text.items()}
-        if "build" in text:
-            builds |= {sites.parse_build(word) for word in text["build"].unique().to_pylist() if word not in MISSING}
-        pieces.append(_to_sites(text, lone_name))
+    pieces, builds, dropped = [sites.SCHEMA.empty_table()], set[Build](), 0
+    for piece, stated, left_out in side_by_side(partial(_read_block, header=header, lone_name=lone_name), body):
+        pieces.append(piece)
+        builds |= stated
+        dropped += left_out
         sites.refuse_too_many(sum(map(len, pieces)))
     rows = pa.concat_tables(pieces)
     samples = rows["sample"].unique().to_pylist() or [lone_name]
@@ -133,25 +151,41 @@ def _find_header(stream: BinaryIO) -> Row:
 
 def read_maf(source: Source, lone_name: str) -> Mutations:
     with open_bytes(source, sites.MAX_MUTATION_BYTES) as stream:
-        return read_maf_rows(stream, _find_header(stream), lone_name)
+        header = _find_header(stream)
+        return read_maf_rows(blocks(stream), header, lone_name)
+
+
+def _body(data: bytes, header: Row) -> memoryview:
+    """The lines of a gzipped file that has only comments above this very header, and nothing odd about it."""
+    unpacker = isal_zlib.decompressobj(wbits=31)
+    text = unpacker.decompress(data, MAX_ALIKE_BYTES)
+    start = _COMMENTS.match(text).end()  # type: ignore[union-attr]
+    whole = unpacker.eof and not unpacker.unused_data and text.endswith(b"\n") and b"\r" not in text
+    if not whole or not text.startswith(header.line, start):
+        raise InputError("they are not alike")
+    return memoryview(text)[start + len(header.line) :]
 
 
 def read_alike_mafs(files: Sequence[bytes]) -> tuple[Mutations, list[int]]:
-    """Small files with one header, as one table and the rows of each. Parsing them together is several times faster.
+    """Small gzipped files with one header, as one table and the rows of each. Together they parse far faster.
 
     Raises InputError if they differ or any line is not a mutation, and `read_maf` can then tell them apart.
     """
-    headers, bodies = list[Row](), []
-    for data in files:
-        with open_bytes(data, MAX_ALIKE_BYTES) as stream:
-            if not headers:
-                headers.append(_find_header(stream))
-            elif next((line for line in lines(stream) if not line.startswith(b"#")), None) != headers[0].line:
-                raise InputError("their headers differ")
-            bodies.append(b"".join(iter(partial(stream.read, 1 << 20), b"")))  # read() alone takes 8 KiB at a time
-    with open_bytes(b"".join(bodies)) as stream:
-        together = read_maf_rows(stream, headers[0], "")
-    counts = [body.count(b"\n") for body in bodies]
-    if sum(counts) != len(together.rows) or not all(body[-1:] in (b"", b"\n") and b"\r" not in body for body in bodies):
+    with open_bytes(files[0], MAX_ALIKE_BYTES) as stream:
+        header = _find_header(stream)
+    counts: list[int] = []
+
+    def joined() -> Iterator[bytes]:
+        bodies: list[memoryview] = []
+        for number, data in enumerate(files, 1):
+            bodies.append(body := _body(data, header))
+            counts.append(np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n")))
+            if number == len(files) or sum(map(len, bodies)) >= BLOCK_BYTES:
+                yield b"".join(bodies)
+                bodies.clear()
+
+    with explaining():
+        together = read_maf_rows(joined(), header, "")
+    if sum(counts) != len(together.rows):
         raise InputError("their lines are not their rows")
     return together, counts

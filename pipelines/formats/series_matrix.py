@@ -65,7 +65,7 @@ def _read_fields(stream: BinaryIO) -> dict[str, dict[str, str]]:
 
 def _until_end(stream: BinaryIO, first: bytes) -> Iterator[bytes]:
     for block in blocks(stream, first):
-        table, found, _ = block.partition(END)
+        table, found, _ = block.partition(END) if b"!" in block else (block, b"", b"")  # one byte is found far faster
         yield table.removesuffix(b'"') if found else table
         if found:
             for _ in blocks(stream):  # only a stream read to its end has had its gzip checksum checked

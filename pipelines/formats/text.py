@@ -20,7 +20,7 @@ MAX_LINE_BYTES = 32 << 20
 MAX_EXPANSION = 200
 EXPANSION_ALLOWANCE = 32 << 20  # small files may be as repetitive as they like
 MAX_PREAMBLE_LINES = 20_000  # a VCF names every contig before its header
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 4 << 20
 DELIMITERS = "\t,;"
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "na", "NaN", "nan", "NAN", "null", "NULL", "Null", "None", ".", "-"]
 
@@ -49,17 +49,10 @@ class _Limited(io.RawIOBase):
 
 
 @contextmanager
-def open_bytes(source: Source, limit: int = MAX_BYTES, expansion: int = MAX_EXPANSION) -> Iterator[BinaryIO]:
-    """The decompressed bytes. Whatever goes wrong while they are parsed becomes an InputError that names the file."""
-    name = f"{source.name}: " if isinstance(source, Path) else ""
+def explaining(name: str = "") -> Iterator[None]:
+    """Whatever goes wrong while bytes are parsed becomes an InputError that starts with `name`."""
     try:
-        size = source.stat().st_size if isinstance(source, Path) else len(source)
-        if size > limit:
-            raise InputError(f"it is larger than {limit >> 20:,} MiB, the limit for a file of its kind")
-        with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as raw:
-            gzipped = raw.read(2) == b"\x1f\x8b"
-            raw.seek(0)
-            yield io.BufferedReader(_Limited(igzip.open(raw), raw, limit, expansion), 1 << 16) if gzipped else raw
+        yield
     except UnicodeDecodeError as error:
         raise InputError(f"{name}it is not UTF-8 text; save it as UTF-8") from error
     except DAMAGED_GZIP as error:
@@ -68,6 +61,19 @@ def open_bytes(source: Source, limit: int = MAX_BYTES, expansion: int = MAX_EXPA
         raise InputError(f"{name}{error.strerror or error}") from error
     except (InputError, pa.ArrowInvalid, csv.Error) as error:
         raise InputError(name + " ".join(str(error).split())[:400]) from error
+
+
+@contextmanager
+def open_bytes(source: Source, limit: int = MAX_BYTES, expansion: int = MAX_EXPANSION) -> Iterator[BinaryIO]:
+    """The decompressed bytes. An error in parsing them names the file."""
+    with explaining(f"{source.name}: " if isinstance(source, Path) else ""):
+        size = source.stat().st_size if isinstance(source, Path) else len(source)
+        if size > limit:
+            raise InputError(f"it is larger than {limit >> 20:,} MiB, the limit for a file of its kind")
+        with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as raw:
+            gzipped = raw.read(2) == b"\x1f\x8b"
+            raw.seek(0)
+            yield io.BufferedReader(_Limited(igzip.open(raw), raw, limit, expansion), 1 << 16) if gzipped else raw
 
 
 def lines(stream: BinaryIO) -> Iterator[bytes]:
@@ -125,7 +131,8 @@ def parse_block(
     """The columns at the given positions, from lines as wide as `row`. Blank and comment lines are passed over."""
     names = list(map(str, range(len(row.cells))))
     options = (
-        arrow_csv.ReadOptions(column_names=names, block_size=max(1 << 20, 8 * len(row.line))),
+        # Blocks are parsed side by side, each in one piece.
+        arrow_csv.ReadOptions(column_names=names, block_size=len(block) + 2, use_threads=False),
         arrow_csv.ParseOptions(delimiter=row.delimiter, quote_char='"' if quoted else False),
         arrow_csv.ConvertOptions(
             column_types={names[position]: kind for position, kind in types.items()},

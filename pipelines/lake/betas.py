@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,9 +14,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pipelines.stage.scratch import Scratch
+from pipelines.stage.threads import side_by_side
 from pipelines.store import replacing, to_json
 
 VERSION = 1  # raise it when the same source bytes would give another shard; every file is then ingested again
+PAGE_ROWS = 1 << 17  # smaller pages compress worse, as each splits into four short streams
 SCHEMA = pa.schema({"beta": pa.float32()})
 
 
@@ -64,6 +68,7 @@ class BetaShelf:
     def __init__(self, folder: Path, scratch: Scratch) -> None:
         self.folder, self.scratch = folder, scratch
         self._last: _Order | None = None
+        self._ordering = threading.Lock()
 
     def restore(self, key: str) -> dict[str, Any] | None:
         """The summary of a shard that is here, or that an earlier attempt finished."""
@@ -75,12 +80,13 @@ class BetaShelf:
         return summary if whole else None
 
     def _order(self, probes: pa.Array) -> _Order:
-        if (last := self._last) and last.given.equals(probes):
+        if (last := self._last) and (last.given is probes or last.given.equals(probes)):
             return last
         lowered = pc.utf8_lower(probes)
         sorting = pc.sort_indices(lowered)
         ids = lowered.take(sorting)
-        name = f"probes-{hashlib.md5(' '.join(ids.to_pylist()).encode(), usedforsecurity=False).hexdigest()}.parquet"
+        joined = pc.binary_join(pa.ListArray.from_arrays([0, len(ids)], ids), " ")[0].as_buffer()
+        name = f"probes-{hashlib.md5(joined, usedforsecurity=False).hexdigest()}.parquet"
         if not (self.folder / name).exists():
             self._write(name, pa.table({"probe": ids}), column_encoding="DELTA_BYTE_ARRAY")
         self._last = order = _Order(probes, sorting.to_numpy(), name, pc.equal(ids[1:], ids[:-1]).true_count)
@@ -94,18 +100,26 @@ class BetaShelf:
     def _write_shard(self, key: str, values: np.ndarray, **facts: Any) -> dict[str, Any]:
         summary = {"key": key, "assay": "betas", "shard": shard_name(key), **facts}
         table = pa.table([values], schema=SCHEMA.with_metadata({"summary": to_json(summary)}))
-        self._write(shard_name(key), table, column_encoding="BYTE_STREAM_SPLIT")
+        self._write(shard_name(key), table, column_encoding="BYTE_STREAM_SPLIT", max_rows_per_page=PAGE_ROWS)
         return summary
 
     def add(self, probes: pa.Array, values: np.ndarray, key: str | None = None) -> dict[str, Any]:
         """Store one sample, under the md5 of its source file or else of its values, and return its summary."""
-        order = self._order(probes)
+        with self._ordering:  # or each thread would sort the same first probes
+            order = self._order(probes)
         values = values[order.sorting]
         content = hashlib.md5(order.file.encode(), usedforsecurity=False)
         if key is None:
             content.update(values.data)
         facts = {"probes_file": order.file, "probes": len(values), "repeated_probes": order.repeats}
         return self._write_shard(key or content.hexdigest(), values, **facts, **_describe(values))
+
+    def add_columns(
+        self, probes: pa.Array, read: Callable[[int], np.ndarray], columns: dict[str, int]
+    ) -> dict[str, Any]:
+        """Store some samples of a table on all cores, and return their summaries under the same names."""
+        summaries = side_by_side(lambda column: self.add(probes, read(column)), columns.values())
+        return dict(zip(columns, summaries, strict=True))
 
     def add_fault(self, key: str, fault: str) -> dict[str, Any]:
         """Remember that a file is unreadable, so that it is quarantined and not downloaded every month."""

@@ -87,9 +87,9 @@ class Doctor:
             raise PancanError(
                 "No file matches, so a project name is wrong or the GDC has renamed a filter's field or value"
             )
-        files, rows = [records.describe_file(hit)[0] for hit in page.hits], []
+        files = [records.describe_file(hit)[0] for hit in page.hits]
         read = (lambda data: read_sesame(data)[1]) if source is gdc_betas else (lambda data: read_maf(data, "").rows)
-        client.download(files, lambda _, data: rows.append(len(read(data))))
+        rows = [len(read(data)) for data in client.download(files).values()]
         count = min(page.total, (params.cases_per_project or page.total) * len(params.projects))
         size = count * sum(file["size"] for file in files) / len(files)
         self.needed_bytes += size * STORED_SHARE

@@ -1,7 +1,5 @@
 """TCGA's 450K betas, ingested project by project into one shard per file."""
 
-from typing import Any
-
 from pipelines.errors import InputError
 from pipelines.formats.betas import read_sesame
 from pipelines.lake.betas import BetaShelf, files_of
@@ -33,15 +31,16 @@ def ingest(project: str) -> None:
     shelf = BetaShelf(open_persisted(LAKE / SOURCE / project), Scratch())
     summaries = {md5: summary for md5 in files if (summary := shelf.restore(md5))}
 
-    def receive(file: dict[str, Any], data: bytes) -> None:
-        try:
-            summaries[file["md5"]] = shelf.add(*read_sesame(data), key=file["md5"])
-        except InputError as error:
-            summaries[file["md5"]] = shelf.add_fault(file["md5"], str(error))
+    def keep(received: dict[str, bytes]) -> None:
+        for md5, data in received.items():
+            try:
+                summaries[md5] = shelf.add(*read_sesame(data), key=md5)
+            except InputError as error:
+                summaries[md5] = shelf.add_fault(md5, str(error))
 
     missing = [file for md5, file in files.items() if md5 not in summaries]
     client = GdcClient(base_url("gdc") if missing else "")
-    transfer(f"{SOURCE} {project}", batched(missing), lambda batch: client.download(batch, receive))
+    transfer(f"{SOURCE} {project}", batched(missing), client.download, keep)
     keep_only(shelf.folder, files_of(list(summaries.values())))
     write_summary(shelf.folder, list(summaries.values()))
 

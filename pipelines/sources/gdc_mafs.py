@@ -1,6 +1,7 @@
 """TCGA's masked somatic MAFs, ingested into one shard per project: a file holds too few rows for one of its own."""
 
 from pathlib import Path
+from threading import Semaphore
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ from pipelines.errors import InputError
 from pipelines.formats import sites
 from pipelines.formats.maf import read_alike_mafs, read_maf
 from pipelines.lake import mutations
-from pipelines.lake.catalog import Rows, part_names, read_files
+from pipelines.lake.catalog import part_names, read_files
 from pipelines.lake.layout import LAKE, digest, keep_only, open_persisted
 from pipelines.lake.summary import write_summary
 from pipelines.sources.gdc import listing
@@ -18,6 +19,7 @@ from pipelines.sources.services import base_url
 from pipelines.sources.transfer import transfer
 from pipelines.stage.notes import run_as_stage
 from pipelines.stage.scratch import Scratch
+from pipelines.stage.threads import CORES, side_by_side
 
 SOURCE = "gdc_mafs"
 PARAMS = {SOURCE: listing.GdcParams}
@@ -66,8 +68,10 @@ def parse_batch(files: dict[str, bytes]) -> tuple[pa.Table, mutations.Summaries]
 def _gather(path: Path, md5s: list[str], held_in: dict[str, Path]) -> None:
     """Write a project's shard from the older shards and fresh batches that hold its files."""
     tables, summaries = [NO_ROWS], mutations.Summaries()
-    for holder in {held_in[md5] for md5 in md5s}:
-        own = [md5 for md5 in md5s if held_in[md5] == holder]
+    by_holder: dict[Path, list[str]] = {}
+    for md5 in md5s:
+        by_holder.setdefault(held_in[md5], []).append(md5)
+    for holder, own in by_holder.items():
         tables.append(mutations.read_rows(holder, own))
         known = mutations.read_summaries(holder)
         summaries |= {md5: known[md5] for md5 in own}
@@ -79,25 +83,28 @@ def ingest() -> None:
     projects = {project: read_files(SOURCE, project) for project in part_names(SOURCE)}
     scratch.restore_all(folder)
     held_in = {md5: path for path in folder.glob(mutations.shard_name("*")) for md5 in mutations.read_summaries(path)}
-    missing = {file["md5"]: file for files in projects.values() for file in files if file["md5"] not in held_in}
-    client = GdcClient(base_url("gdc") if missing else "")
+    # A batch holds one project, so that each project's shard is gathered from few.
+    batches, coming = [], set(held_in)
+    for files in projects.values():
+        batches += batched(list({file["md5"]: file for file in files if file["md5"] not in coming}.values()))
+        coming.update(file["md5"] for file in files)
+    client, cores = GdcClient(base_url("gdc") if batches else ""), Semaphore(CORES)
 
-    def fetch(batch: Rows) -> None:
-        received: dict[str, bytes] = {}
-        client.download(batch, lambda file, data: received.update({file["md5"]: data}))
+    def keep(received: dict[str, bytes]) -> None:
         path = folder / mutations.shard_name(f"batch-{digest(sorted(received))}")
-        mutations.write_shard(path, *parse_batch(received))
+        with cores:
+            mutations.write_shard(path, *parse_batch(received))
         scratch.keep(path)
         held_in.update(dict.fromkeys(received, path))
 
-    transfer(SOURCE, batched(list(missing.values())), fetch)
-
-    shards = []
-    for project, files in projects.items():
-        md5s = sorted({file["md5"] for file in files})
-        shards.append(path := folder / mutations.shard_name(f"{project}-{digest(md5s)}"))
-        if not path.exists():
+    def gather(project: str) -> Path:
+        md5s = sorted({file["md5"] for file in projects[project]})
+        if not (path := folder / mutations.shard_name(f"{project}-{digest(md5s)}")).exists():
             _gather(path, md5s, held_in)
+        return path
+
+    transfer(SOURCE, batches, client.download, keep)
+    shards = list(side_by_side(gather, projects))
     keep_only(folder, (path.name for path in shards))
     write_summary(
         folder, [one | {"shard": path.name} for path in shards for one in mutations.read_summaries(path).values()]

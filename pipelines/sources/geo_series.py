@@ -94,7 +94,7 @@ class _Ingestion:
 
     def _fetch(self, accession: str, series: Series, files: Rows, folder: Path) -> dict[str, Any]:
         fields: Fields = {}
-        summaries = {}
+        summaries: dict[str, Any] = {}
         for file in files:
             if "/matrix/" not in file["id"]:
                 continue
@@ -107,10 +107,8 @@ class _Ingestion:
                     raise InputError(
                         f"its matrix has no values; name its suppl/ file in geo_series.accessions.{accession}.table"
                     )
-                probes = matrix.betas.probes
-                for column, gsm in enumerate(matrix.betas.samples):
-                    if gsm in own:
-                        summaries[gsm] = self.shelf.add(probes, matrix.betas.values(column))
+                columns = {gsm: column for column, gsm in enumerate(matrix.betas.samples) if gsm in own}
+                summaries |= self.shelf.add_columns(matrix.betas.probes, matrix.betas.values, columns)
         if not fields:
             raise InputError(f"it has no sample on {', '.join(series.platforms)}")
         if series.table:
@@ -118,9 +116,8 @@ class _Ingestion:
             table = read_file(self._download(file, folder / f"{accession}_table"), Hints(values=series.values)).betas
             if table is None:
                 raise InputError(f"{series.table} holds no methylation values")
-            probes = table.probes
-            for gsm, column in match_columns(accession, table.samples, fields, series.column).items():
-                summaries[gsm] = self.shelf.add(probes, table.values(column))
+            columns = match_columns(accession, table.samples, fields, series.column)
+            summaries = self.shelf.add_columns(table.probes, table.values, columns)
         return {"fields": fields, "summaries": summaries}
 
     def update(self, accession: str, series: Series) -> Path | None:

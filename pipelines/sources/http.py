@@ -153,7 +153,8 @@ class Http:
                     if not file.tell() and _is_web_page(chunk[:200]):
                         raise TransientError(f"{path} is a web page, perhaps a CAPTCHA, and not the file")
                     file.write(chunk)
-                    received.update(chunk)
+                    if md5:
+                        received.update(chunk)
                     if file.tell() > (size or MAX_UNLISTED_BYTES):
                         start_again()
                         raise TransientError(f"{path} is longer than {size or MAX_UNLISTED_BYTES:,} bytes")

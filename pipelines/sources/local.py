@@ -103,10 +103,9 @@ def _parse(file: dict[str, Any], shelf: betas.BetaShelf, stem: str) -> Rows:
     ]
     found = {name: key for name, key in names.items() if name in understood.samples}
     if understood.betas:
-        table, probes = understood.betas, understood.betas.probes
-        return rows + [
-            shelf.add(probes, table.values(table.samples.index(name))) | {"key": key} for name, key in found.items()
-        ]
+        table, places = understood.betas, {name: column for column, name in enumerate(understood.samples)}
+        added = shelf.add_columns(table.probes, table.values, {key: places[name] for name, key in found.items()})
+        return rows + [summary | {"key": key} for key, summary in added.items()]
     if understood.mutations is None:
         raise InputError(f"{path.name} holds no values")
     sites = understood.mutations.rows

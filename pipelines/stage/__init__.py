@@ -1,1 +1,1 @@
-"""What a stage of dvc.yaml has around it: its params, its notes and its scratch space."""
+"""What a stage of dvc.yaml has around it: its params, its notes, its scratch space and its threads."""

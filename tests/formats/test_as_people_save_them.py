@@ -1,6 +1,7 @@
 import gzip
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from pipelines.errors import InputError
@@ -176,3 +177,17 @@ def test_sample_sheets(tmp_path, save):
     (row,) = read_sheet(tmp_path / "sheet")
     assert (row.file, row.label, row.role, row.build, row.stage) == ("a.maf", "BRCA", "training", "GRCh37", "II")
     assert row.model_extra == {"batch": "x"}
+
+
+def test_a_table_of_many_blocks_with_betas_and_signals_mixed_agrees_with_pandas(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipelines.formats.text.BLOCK_BYTES", 500)
+    titles = ["a Methylated", "a Unmethylated", "b", "c", "c Detection Pval", "a Detection Pval"]
+    probes = pd.Index([f"cg{number:08d}" for number in range(400)], name="ID")
+    frame = pd.DataFrame(np.random.default_rng(0).random((400, 6)) * [900, 900, 1, 1, 0.02, 0.02], probes, titles)
+    table = read(tmp_path, frame.to_csv().replace(str(frame["b"].iloc[300]), " NA "), zipped=True).betas
+    frame.loc[probes[300], "b"] = np.nan
+    frame["a"] = frame["a Methylated"] / (frame["a Methylated"] + frame["a Unmethylated"] + 100)
+    assert (table.samples, table.probes.to_pylist()) == (["a", "b", "c"], list(probes))
+    for column, name in enumerate(table.samples):
+        expected = frame[name].mask(frame.get(f"{name} Detection Pval", frame[name] * 0) > 0.01)
+        np.testing.assert_allclose(table.values(column), expected, atol=1e-6)

@@ -43,10 +43,13 @@ def test_twenty_kills_on_ever_new_workers_give_a_clean_runs_bytes(lab, tmp_path)
             before, served = finished(scratch), int(attempt % 3 == 1)
             lab.mirror.downloads()
 
-            def kill_midway(request, reply, handler, served=served):
+            def kill_midway(request, reply, handler, served=served, before=before, scratch=scratch):
                 if len(lab.mirror.requests) <= served:
                     return reply
                 send_part(handler, reply, int(len(reply.body) * chance.random() * 0.5))
+                deadline = time.monotonic() + 20
+                while served and finished(scratch) == before and time.monotonic() < deadline:
+                    time.sleep(0.01)  # the batch that was served is parsed while this one downloads
                 time.sleep(chance.random() * 0.08)
                 return process.kill()  # noqa: B023
 

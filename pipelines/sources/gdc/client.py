@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import tarfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -107,9 +107,9 @@ class GdcClient:
 
         return self.http.retrying(attempt)
 
-    def download(self, files: Rows, receive: Callable[[dict[str, Any], bytes], None]) -> None:
-        """Hand over each file once, verified against its listing. Nothing is ever written under an archive's names."""
-        owed = {file["id"]: file for file in files}
+    def download(self, files: Rows) -> dict[str, bytes]:
+        """Each file under the md5 that it was listed and verified with. Nothing is written under an archive's names."""
+        owed, received = {file["id"]: file for file in files}, {}
 
         def attempt_archive() -> None:
             if len(owed) < 2:  # for one id the service sends the bare file
@@ -126,7 +126,7 @@ class GdcClient:
                             if file and member.isreg() and member.size == file["size"]:
                                 data = archive.extractfile(member).read()  # type: ignore[union-attr]
                                 if hashlib.md5(data, usedforsecurity=False).hexdigest() == file["md5"]:
-                                    receive(owed.pop(file["id"]), data)
+                                    received[owed.pop(file["id"])["md5"]] = data
                 except (tarfile.TarError, EOFError) as error:
                     raise TransientError(f"The GDC's archive is cut short or is no archive ({error})") from None
 
@@ -136,4 +136,5 @@ class GdcClient:
         for file in owed.values():
             buffer = io.BytesIO()
             self.http.download(f"data/{file['id']}", buffer, size=file["size"], md5=file["md5"])
-            receive(file, buffer.getvalue())
+            received[file["md5"]] = buffer.getvalue()
+        return received

@@ -1,0 +1,27 @@
+"""Work on all cores, for libraries that release the interpreter while they compute."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+CORES = min(16, os.cpu_count() or 1)  # each holds its pieces in memory, and past that the interpreter is the limit
+
+
+def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Like `map`, in order. Unlike an executor's, it takes only a few items ahead, so memory stays flat."""
+    if threading.current_thread() is not threading.main_thread():  # the caller is itself one of several
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(CORES) as pool:
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * CORES:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
