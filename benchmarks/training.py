@@ -59,7 +59,7 @@ def stock_cancernet():
 
 
 def steps(side):
-    policy, random = start_tensorflow(), np.random.default_rng(0)
+    policy, random = start_tensorflow(mixed=True), np.random.default_rng(0)
     betas, truth = (
         random.random((STEPS * BATCH, CLUSTERS), np.float32),
         random.integers(CLASSES, size=STEPS * BATCH, dtype=np.int32),
@@ -71,16 +71,17 @@ def steps(side):
         from pipelines.models.autoencoder import Autoencoder
 
         network = Autoencoder(CLUSTERS, CLASSES, cancernet.Training(), policy)
-    for count in (2 * BATCH, STEPS * BATCH):  # the first pass only warms up
+        step = network.feed(betas, truth, betas.mean(axis=0), np.ones((BATCH, CLUSTERS), np.float32))
+    passes = []
+    for _ in range(5):
         started = time.perf_counter()
         if side == "usual":
-            model.fit(inputs[:count], [betas[:count], truth[:count]], BATCH, verbose=0)
+            model.fit(inputs, [betas, truth], BATCH, verbose=0)
         else:
-            for rows in np.arange(count).reshape(-1, BATCH):
-                network.step(
-                    inputs[rows], betas[rows], truth[rows], random.standard_normal((BATCH, 100), np.float32)
-                ).numpy()
-    print(time.perf_counter() - started, policy)
+            for rows in np.arange(len(inputs)).reshape(-1, BATCH):
+                step(rows, rows % BATCH, random.standard_normal((BATCH, 100), np.float32)).numpy()
+        passes.append(time.perf_counter() - started)
+    print(min(passes), policy)
 
 
 def stock_fit(target, limit):
@@ -161,7 +162,7 @@ def cancernet_fit():
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         ours = _train(2400, 8)
         reached = pd.read_csv("curves/cancernet.csv")["validation_accuracy"].max()
-        usual = module("benchmarks.training", "stock_fit", reached, 8)
+        usual = module("benchmarks.training", "stock_fit", reached, 24)
         yield row(
             "cancernet-fit",
             ours,

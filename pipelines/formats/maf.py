@@ -179,7 +179,7 @@ def read_alike_mafs(files: Sequence[bytes]) -> tuple[Mutations, list[int]]:
         bodies: list[memoryview] = []
         for number, data in enumerate(files, 1):
             bodies.append(body := _body(data, header))
-            counts.append(np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n")))
+            counts.append(int(np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n"))))
             if number == len(files) or sum(map(len, bodies)) >= BLOCK_BYTES:
                 yield b"".join(bodies)
                 bodies.clear()

@@ -1,5 +1,6 @@
 """CancerNet's network: a variational autoencoder with a classifier on its latent vector (Gore and Azad, 2022)."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -63,11 +64,25 @@ class Autoencoder:
         slope = ops.cast((ops.sigmoid(ops.cast(decoded, "float32")) - betas) * share, decoded.dtype)
         return tape.gradient([decoded, rest], self.variables, output_gradients=[slope, ops.ones_like(rest)]), rest
 
-    @tf.function(reduce_retracing=True, autograph=False)
     def step(self, inputs: Any, betas: Any, truth: Any, noise: Any) -> Any:
         gradients, rest = self.gradients(inputs, betas, truth, noise)
         self._optimiser.apply(gradients, self.variables)
         return rest
+
+    def feed(self, betas: Any, truth: Any, centre: Any, factors: Any) -> Callable[[Any, Any, Any], Any]:
+        """A step on some rows of a cohort that stays on the device, where a GPU would otherwise wait for each batch.
+
+        It takes the rows, for each the row of `factors` that its centred betas are multiplied by, and the noise.
+        """
+        betas, truth, centre, factors = map(ops.convert_to_tensor, (betas, truth, centre, factors))
+
+        @tf.function(reduce_retracing=True, autograph=False)
+        def step(rows: Any, chosen: Any, noise: Any) -> Any:
+            batch = ops.take(betas, rows, axis=0)
+            inputs = (batch - centre) * ops.take(factors, chosen, axis=0)
+            return self.step(inputs, batch, ops.take(truth, rows), noise)
+
+        return step
 
     @tf.function(autograph=False)
     def end_epoch(self, inputs: Any) -> Any:

@@ -50,26 +50,23 @@ def probe_masks(means: ClusterMeans, params: Training) -> np.ndarray:
 
 def train() -> None:
     params = read_params(f"{NAME}.train", Training)
-    policy = start_tensorflow()
+    policy = start_tensorflow(mixed=True)
     from pipelines.models.autoencoder import Autoencoder
 
     samples, means, values = read_training_means(NAME)
     learnt = Learnt(samples, sorted(set(samples["label"])), values)
     truth, training, validation = learnt.truth, learnt.rows("train"), learnt.rows("validation")
-    encoder, masks = Encoder.fit(means, values[: len(training)]), probe_masks(means, params)
+    encoder = Encoder.fit(means, values[: len(training)])
     validation_inputs = encoder.standardise(values[validation])
 
     network = Autoencoder(values.shape[1], len(learnt.labels), params, policy)
+    step = network.feed(values, truth, encoder.centre, probe_masks(means, params) / encoder.scale)
 
     def run_epoch(random: np.random.Generator) -> dict[str, float]:
         losses = []
         for rows in np.array_split(random.permutation(training), -(-len(training) // params.batch_size)):
-            betas = values[rows]
-            inputs = encoder.standardise(betas)
-            inputs *= masks[random.integers(MASKS, size=len(rows))]
-            losses.append(
-                network.step(inputs, betas, truth[rows], random.standard_normal((len(rows), params.latent), np.float32))
-            )
+            masks = random.integers(MASKS, size=len(rows))
+            losses.append(step(rows, masks, random.standard_normal((len(rows), params.latent), np.float32)))
         return {
             "loss": np.mean(losses),
             **validation_figures(network.end_epoch(validation_inputs).numpy(), truth[validation]),

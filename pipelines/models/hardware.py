@@ -1,7 +1,7 @@
 """Starting TensorFlow on what this machine has."""
 
+import importlib
 import os
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,23 @@ def _has_bfloat16(gpus: list[Any], tf: Any) -> bool:
     return cpu.exists() and any(flag in cpu.read_text() for flag in ("amx_bf16", "avx512_bf16"))
 
 
-@cache
-def start_tensorflow() -> str:
-    """Import and configure it. Returns the Keras dtype policy for large matrix products."""
-    os.environ["KERAS_BACKEND"] = "tensorflow"
-    import tensorflow as tf
+def _import_tensorflow() -> Any:
+    """Its libraries greet on standard error as they load, whatever the log level."""
+    kept = os.dup(2)
+    try:
+        if os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3":
+            with Path(os.devnull).open("w") as nowhere:
+                os.dup2(nowhere.fileno(), 2)
+        return importlib.import_module("tensorflow")
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
 
+
+def start_tensorflow(*, mixed: bool = False) -> str:
+    """Import and configure it. Returns the Keras dtype policy, which is float32 unless a `mixed` one is welcome."""
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    tf = _import_tensorflow()
     gpus = tf.config.list_physical_devices("GPU")
     if not gpus and os.environ.get("PANCAN_REQUIRE_GPU", "0") != "0":
         raise PancanError("PANCAN_REQUIRE_GPU is set, but TensorFlow sees no GPU; check the driver and the `gpu` extra")
@@ -32,6 +43,7 @@ def start_tensorflow() -> str:
     policy = os.environ.get("PANCAN_PRECISION") or ("mixed_bfloat16" if _has_bfloat16(gpus, tf) else "float32")
     if policy not in ("mixed_bfloat16", "float32"):
         raise PancanError(f"PANCAN_PRECISION is {policy!r}; use float32 or mixed_bfloat16")
+    policy = policy if mixed else "float32"
     device = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU") if gpus else "CPU"
     say(f"Training on {device} in {policy}")
     note(device=device, precision=policy, tensorflow=tf.__version__)

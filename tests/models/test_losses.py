@@ -64,8 +64,10 @@ def test_cancernets_steps_are_stock_adams_on_that_loss(autoencoder):
     expected = [variable.numpy() for variable in network.variables]
     for variable, value in zip(network.variables, start, strict=True):
         variable.assign(value)
+    inputs, betas, truth, noise = batch
+    step = network.feed(betas[::-1], truth[::-1], np.full(5, 2, np.float32), inputs / (betas - 2))
     for _ in range(5):
-        network.step(*batch)
+        step(np.arange(6)[::-1], np.arange(6), noise)
     for variable, value in zip(network.variables, expected, strict=True):
         np.testing.assert_allclose(variable.numpy(), value, atol=2e-6)
 

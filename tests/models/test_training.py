@@ -8,7 +8,6 @@ import pytest
 from pipelines.errors import PancanError
 from pipelines.evaluation.trial import Trial
 from pipelines.mirror.folder import beta_text
-from pipelines.models import hardware
 from pipelines.models.training import EarlyStopping
 from pipelines.stage.scratch import Scratch
 from tests.workspaces import MODELS, contents, file_path, maf_of
@@ -112,13 +111,13 @@ def test_a_required_gpu_that_is_absent_fails_at_once(trained, monkeypatch):
 
     monkeypatch.setattr(tf.config, "list_physical_devices", lambda _: [])
     monkeypatch.setenv("PANCAN_REQUIRE_GPU", "1")
-    hardware.start_tensorflow.cache_clear()
     with pytest.raises(PancanError, match="sees no GPU"):
         trained.train("cancernet")
 
 
 def test_mixed_precision_learns_as_well(trained, monkeypatch):
     expected = Trial.run("cancernet", ["cancernet"]).test["correct"].mean()
-    monkeypatch.setattr("pipelines.models.cancernet.start_tensorflow", lambda: "mixed_bfloat16")
-    trained.train("cancernet", evaluate=False)
+    monkeypatch.setenv("PANCAN_PRECISION", "mixed_bfloat16")
+    assert trained.stage("models.gdl", "mixture")["precision"] == "float32"
+    assert trained.stage("models.cancernet", "train")["precision"] == "mixed_bfloat16"
     assert Trial.run("cancernet", ["cancernet"]).test["correct"].mean() > expected - 0.15
