@@ -15,6 +15,7 @@ CASES = {
     "cancernet-step": training.cancernet_step,
     "cancernet-fit": training.cancernet_fit,
     "cancernet-memory": training.cancernet_memory,
+    "whole-arrays": training.whole_arrays,
     "gdl-fit": training.gdl_fit,
     "commands": commands.commands,
 }

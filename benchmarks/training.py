@@ -14,12 +14,16 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.cohorts import CLASSES, CLUSTERS, write_methylation_cohort
+from benchmarks.files import add_beta_files
 from benchmarks.measure import Cost, module, row
 from benchmarks.reference import reference_lab
 from pipelines.features import folders
 from pipelines.features.cluster_means import Encoder
+from pipelines.mirror.folder import MirrorFolder
 from pipelines.models import cancernet, gdl
+from pipelines.models.classifier import MODELS, Classifier
 from pipelines.models.hardware import start_tensorflow
+from pipelines.registry.predict import Model
 from tests.workspaces import CHECKOUT, set_params
 
 STEPS, BATCH = 12, 128
@@ -179,6 +183,20 @@ def cancernet_memory():
             ours,
             note=f"one epoch on {len(folders.read_training_samples('cancernet')):,} x {CLUSTERS:,}",
         )
+
+
+def predict_files(*paths):
+    Model("cancernet", 1, Classifier.load(MODELS / "cancernet")).predict(paths)
+
+
+def whole_arrays():
+    """The Python API on full-size GDC files, with a model of full width."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        _train(400, 1)
+        add_beta_files(MirrorFolder(Path("mirror")), "TCGA-BRCA", range(100))
+        paths = sorted(Path("mirror").rglob("*.txt"))
+        for count in (1, 100):
+            yield row(f"predict-{count}-whole-arrays", module("benchmarks.training", "predict_files", *paths[:count]))
 
 
 def gdl_fit():

@@ -9,6 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipelines.stage.memo import remembering_last
+
 MISSING = 65535
 STEPS = 65534
 
@@ -16,6 +18,15 @@ STEPS = 65534
 def positions_in(wanted: pa.Array, given: pa.Array) -> np.ndarray:
     """Where each wanted probe is among the given ones; -1 where it is not."""
     return pc.index_in(wanted, given).fill_null(-1).to_numpy()
+
+
+@remembering_last
+def _match(wanted: pa.Array, given: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Which wanted probes a file has, and where."""
+    # EPIC v2 adds a suffix to each id, and measures a few probes twice; the first is used.
+    positions = positions_in(wanted, pc.replace_substring_regex(pc.utf8_lower(given), r"_[tb][co]\d+$", ""))
+    present = np.flatnonzero(positions >= 0)
+    return present, positions[present]
 
 
 def quantise(betas: np.ndarray) -> np.ndarray:
@@ -33,16 +44,10 @@ class ProbeMatrix:
 
     @classmethod
     def gather(cls, wanted: pa.Array, count: int, samples: Iterable[tuple[pa.Array, np.ndarray]]) -> Self:
-        """From each sample's probe ids and betas. Samples in a row that share one array of ids share one look-up."""
+        """From each sample's probe ids and betas."""
         values = np.full((count, len(wanted)), MISSING, np.uint16)
-        known = None
         for row, (probes, betas) in enumerate(samples):
-            if probes is not known:
-                # EPIC v2 adds a suffix to each id, and measures a few probes twice; the first is used.
-                plain = pc.replace_substring_regex(pc.utf8_lower(probes), r"_[tb][co]\d+$", "")
-                known, positions = probes, positions_in(wanted, plain)
-                present = np.flatnonzero(positions >= 0)
-                positions = positions[present]
+            present, positions = _match(wanted, probes)
             values[row, present] = quantise(betas[positions])
         return cls(wanted, values)
 

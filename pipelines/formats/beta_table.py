@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from pipelines.errors import InputError
 from pipelines.formats.betas import BetaTable
 from pipelines.formats.text import MISSING, Row, blocks, cells, lines, parse_block
+from pipelines.stage.memo import remembering_last
 from pipelines.stage.threads import side_by_side
 
 Scale = Literal["beta", "m", "percent"]
@@ -186,7 +187,7 @@ class _Layout:
         detected = self._places["p"][0]
         betas[detected] = np.where(numbers["p"] > MAX_DETECTION_P, np.nan, betas[detected])
         probes = pc.utf8_trim_whitespace(probes).combine_chunks()
-        named = pc.match_substring_regex(probes, "^[^#]").to_numpy(zero_copy_only=False)
+        named = pc.and_not(pc.not_equal(probes, ""), pc.starts_with(probes, "#")).to_numpy(zero_copy_only=False)
         return (probes, betas) if named.all() else (probes.filter(named), betas[:, named])
 
 
@@ -229,10 +230,15 @@ def _read_sample_rows(stream: BinaryIO, row: Row, scale: Scale) -> BetaTable:
     return table
 
 
+@remembering_last
+def _repeated(probes: pa.Array) -> pa.Array:
+    counts = pc.value_counts(pc.utf8_lower(probes))
+    return counts.field("values").filter(pc.greater(counts.field("counts"), 1))
+
+
 def refuse_repeated_probes(table: BetaTable) -> BetaTable:
-    counts = pc.value_counts(pc.utf8_lower(table.probes))
-    if repeated := counts.filter(pc.greater(counts.field("counts"), 1)):
-        raise InputError(f"probe {repeated[0]['values']} appears more than once; keep one row of each probe")
+    if repeated := _repeated(table.probes):
+        raise InputError(f"probe {repeated[0]} appears more than once; keep one row of each probe")
     return table
 
 

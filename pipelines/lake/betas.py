@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from pipelines.stage.memo import remembering_last
 from pipelines.stage.scratch import Scratch
 from pipelines.stage.threads import side_by_side
 from pipelines.store import replacing, to_json
@@ -42,7 +42,6 @@ def read_probes(path: Path) -> pa.Array:
 
 @dataclass(frozen=True)
 class _Order:
-    given: pa.Array
     sorting: np.ndarray
     file: str
     repeats: int
@@ -67,8 +66,7 @@ class BetaShelf:
 
     def __init__(self, folder: Path, scratch: Scratch) -> None:
         self.folder, self.scratch = folder, scratch
-        self._last: _Order | None = None
-        self._ordering = threading.Lock()
+        self._order = remembering_last(self._sort)
 
     def restore(self, key: str) -> dict[str, Any] | None:
         """The summary of a shard that is here, or that an earlier attempt finished."""
@@ -79,9 +77,7 @@ class BetaShelf:
         whole = "probes_file" not in summary or self.scratch.restore(self.folder / summary["probes_file"])
         return summary if whole else None
 
-    def _order(self, probes: pa.Array) -> _Order:
-        if (last := self._last) and (last.given is probes or last.given.equals(probes)):
-            return last
+    def _sort(self, probes: pa.Array) -> _Order:
         lowered = pc.utf8_lower(probes)
         sorting = pc.sort_indices(lowered)
         ids = lowered.take(sorting)
@@ -89,8 +85,7 @@ class BetaShelf:
         name = f"probes-{hashlib.md5(joined, usedforsecurity=False).hexdigest()}.parquet"
         if not (self.folder / name).exists():
             self._write(name, pa.table({"probe": ids}), column_encoding="DELTA_BYTE_ARRAY")
-        self._last = order = _Order(probes, sorting.to_numpy(), name, pc.equal(ids[1:], ids[:-1]).true_count)
-        return order
+        return _Order(sorting.to_numpy(), name, pc.equal(ids[1:], ids[:-1]).true_count)
 
     def _write(self, name: str, table: pa.Table, **options: Any) -> None:
         with replacing(self.folder / name) as partial:
@@ -105,8 +100,7 @@ class BetaShelf:
 
     def add(self, probes: pa.Array, values: np.ndarray, key: str | None = None) -> dict[str, Any]:
         """Store one sample, under the md5 of its source file or else of its values, and return its summary."""
-        with self._ordering:  # or each thread would sort the same first probes
-            order = self._order(probes)
+        order = self._order(probes)
         values = values[order.sorting]
         content = hashlib.md5(order.file.encode(), usedforsecurity=False)
         if key is None:

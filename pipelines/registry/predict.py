@@ -19,6 +19,7 @@ from pipelines.models.classifier import Classifier
 from pipelines.registry.index import Index, parse_reference
 from pipelines.registry.loading import load_classifier
 from pipelines.sources.chain import on_grch38
+from pipelines.stage.threads import side_by_side
 from pipelines.store import open_store
 
 Data: TypeAlias = pd.DataFrame | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -99,7 +100,9 @@ class Model:
             found = [("", on_grch38(read_frame(data, hints)))]
         else:
             paths = [data] if isinstance(data, str | os.PathLike) else data
-            found = ((os.fspath(path), on_grch38(read_file(Path(path), hints))) for path in paths)
+            # A file of mutations is so small that threads would only wait for each other.
+            each: Any = side_by_side if self._classifier.encoder.assay == "betas" else map
+            found = each(lambda path: (os.fspath(path), on_grch38(read_file(Path(path), hints))), paths)
 
         named: list[tuple[str, str]] = []
         answers: list[pd.DataFrame] = []

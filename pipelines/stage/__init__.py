@@ -1,1 +1,1 @@
-"""What a stage of dvc.yaml has around it: its params, its notes, its scratch space and its threads."""
+"""What a stage of dvc.yaml has around it: params, notes, scratch space, and ways to spare its cores."""

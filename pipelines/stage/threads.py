@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -14,12 +15,15 @@ CORES = min(16, os.cpu_count() or 1)  # each holds its pieces in memory, and pas
 
 def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Like `map`, in order. Unlike an executor's, it takes only a few items ahead, so memory stays flat."""
-    if threading.current_thread() is not threading.main_thread():  # the caller is itself one of several
-        yield from map(work, items)
+    rest = iter(items)
+    first = list(islice(rest, 2))
+    # Threads are no help to one item, nor to a caller that is itself one of several.
+    if len(first) < 2 or threading.current_thread() is not threading.main_thread():
+        yield from map(work, chain(first, rest))
         return
     with ThreadPoolExecutor(CORES) as pool:
         pending: deque[Future[R]] = deque()
-        for item in items:
+        for item in chain(first, rest):
             pending.append(pool.submit(work, item))
             if len(pending) > 2 * CORES:
                 yield pending.popleft().result()
