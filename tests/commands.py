@@ -24,13 +24,15 @@ class Shell:
         create_workspace(root, "demo")
         set_params(root, SMALL | (changes or {}))
         shell = cls(root, dict(environment))
+        for key, value in (("user.name", "test"), ("user.email", "test@localhost")):  # `dvc exp run` needs them
+            shell("git", "config", key, value)
         shell.commit()
         return shell
 
     def commit(self):
         project = Project(self.root)
         project.git("add", ".")
-        assert project.git("-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m", "Set params")
+        assert project.git("commit", "-m", "Set params")
 
     def __call__(self, *command, status=0):
         environment = os.environ | self.environment | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}

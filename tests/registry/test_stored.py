@@ -1,7 +1,7 @@
 """What users stored with a release opens whole in every later one."""
 
 import json
-import tarfile
+import shutil
 from pathlib import Path
 
 import pytest
@@ -19,8 +19,7 @@ from pipelines.store import open_store
     "archive", sorted(Path(__file__).with_name("stored").glob("*.tar.xz")), ids=lambda path: path.name
 )
 def test_an_earlier_store_opens_and_predicts_the_same(archive, tmp_path):
-    with tarfile.open(archive) as packed:
-        packed.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(archive, tmp_path)
     store, expected = open_store(str(tmp_path / "store")), json.loads((tmp_path / "expected.json").read_text())
     assert {f"{one['name']}@{one['version']}" for one in list_versions(store)} == expected.keys()
     for model, answer in expected.items():
