@@ -63,7 +63,7 @@ def list_release(http: Http, params: Params) -> Part:
     files.sort(key=lambda file: str(file["id"]))
     if part_names(SOURCE) and (pinned := read_part(SOURCE, PART)).files == files:
         return pinned
-    common = {"part": PART, "label": "CONTROL", "kind": "normal"}
+    common = {"label": "CONTROL", "kind": "normal"}
     people = http.fetch("GET", PANEL, parse_panel)
     return Part(files, [person | common | {"key": person["sample"], "patient": person["sample"]} for person in people])
 

@@ -72,7 +72,6 @@ def list_sheet(sheet: str) -> Part:
                     "sample": sample,
                     # A TCGA patient must fall in the same split as in the GDC's files.
                     "patient": patient[:12] if patient.startswith("TCGA-") else f"local:{patient}",
-                    "part": sheet,
                     "batch": name,
                     "kind": "normal" if row.label == "NORM" else row.kind,
                     "group": row.group or row.label,

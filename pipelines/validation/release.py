@@ -36,7 +36,7 @@ def load_release(source: str) -> tuple[pd.DataFrame, list[str]]:
     summaries = {path: read_json(path) for path in paths.values()}
     by_key = {path: {row["key"]: row for row in summary["rows"]} for path, summary in summaries.items()}
     rows: Rows = [
-        sample | by_key[path].get(sample["key"], {})
+        sample | {"part": part} | by_key[path].get(sample["key"], {})
         for part, path in paths.items()
         for sample in read_part(source, part).samples
     ] or [row for summary in summaries.values() for row in summary["rows"]]
