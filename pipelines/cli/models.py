@@ -69,7 +69,7 @@ def show(model: str, as_json: bool) -> None:
     )
     click.echo()
     titles = ["at", "action", "version", "who", "why"]
-    return print_table(titles, ([event[title] for title in titles] for event in index.audit))
+    return print_table(titles, ([event[title] for title in titles] for event in index.audit), wrap_at=60)
 
 
 def _add_move(action: Any, description: str) -> None:

@@ -18,7 +18,8 @@ def printable(text: Any) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], wrap_at: int | None = None) -> None:
     from tabulate import tabulate
 
-    click.echo(tabulate([[printable(cell) for cell in row] for row in rows], headers, disable_numparse=True))
+    cells = [[printable(cell) for cell in row] for row in rows]
+    click.echo(tabulate(cells, headers, disable_numparse=True, maxcolwidths=wrap_at if cells else None))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pipelines.lake.layout import CATALOG, keep_only, open_persisted, read_json, write_json
-from pipelines.stage.notes import amount, note, say
+from pipelines.stage.notes import files_and_size, note, say
 from pipelines.stage.params import read_params
 
 Rows = list[dict[str, Any]]
@@ -60,4 +60,4 @@ def pin_catalog(source: str, query: Any, list_source: Callable[[], dict[str, Par
     files = [file for part in parts.values() for file in part.files]
     size = sum(file["size"] for file in files)
     note(listed_files=len(files), listed_bytes=size)
-    say(f"{source}: {len(files):,} files listed, {amount(size)} in all; only those not yet ingested are downloaded")
+    say(f"{source}: {files_and_size(len(files), size)} listed; only those not yet ingested are downloaded")

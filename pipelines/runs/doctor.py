@@ -15,6 +15,8 @@ from functools import partial
 from typing import Any, Literal
 from unittest.mock import patch
 
+from humanize import naturalsize
+
 from pipelines.errors import PancanError
 from pipelines.formats.betas import read_sesame
 from pipelines.formats.maf import read_maf
@@ -26,7 +28,6 @@ from pipelines.sources.gdc.client import GdcClient, matching
 from pipelines.sources.geo.discovery import recent_series
 from pipelines.sources.http import Http
 from pipelines.sources.services import base_url
-from pipelines.stage.notes import amount
 from pipelines.stage.params import read_params
 from pipelines.store.s3 import S3Store
 
@@ -93,7 +94,7 @@ class Doctor:
         count = min(page.total, (params.cases_per_project or page.total) * len(params.projects))
         size = count * sum(file["size"] for file in files) / len(files)
         self.needed_bytes += size * STORED_SHARE
-        return f"{client.release()}: about {count:,} files, {amount(size)}; one has {max(rows):,} rows"
+        return f"{client.release()}: about {count:,} files, {naturalsize(size)}; one has {max(rows):,} rows"
 
     def gdc_clinical(self) -> str:
         client, projects = GdcClient(base_url("gdc")), read_params("gdc_mafs", listing.GdcParams).projects
@@ -115,13 +116,13 @@ class Doctor:
         return f"{page.total:,} cases, {flags:,} flagged items"
 
     def manifest(self) -> str:
-        return amount(
+        return naturalsize(
             geo_manifest.list_manifest(read_params(geo_manifest.SOURCE, geo_manifest.Params)).files[0]["size"]
         )
 
     def series(self, accession: str, series: Any) -> str:
         try:
-            return amount(sum(file["size"] for file in geo_series.list_series(accession, series).files))
+            return naturalsize(sum(file["size"] for file in geo_series.list_series(accession, series).files))
         except PancanError as error:
             raise (PancanError if series.role == "training" else Caution)(str(error)) from error
 
@@ -136,7 +137,7 @@ class Doctor:
             return "not used"
         part = igsr.list_release(Http(base_url("igsr")), params)
         self.needed_bytes += 2 * (size := sum(file["size"] for file in part.files))  # in the store and in one task
-        return f"{len(part.files)} VCFs, {amount(size)}, {len(part.samples):,} people"
+        return f"{len(part.files)} VCFs, {naturalsize(size)}, {len(part.samples):,} people"
 
     def sheets(self) -> str:
         parts = [local.list_sheet(sheet) for sheet in read_params(local.SOURCE, local.Params).sheets]
@@ -145,8 +146,10 @@ class Doctor:
     def disk(self) -> str:
         free = shutil.disk_usage(self.project.root).free
         if free < self.needed_bytes:
-            raise PancanError(f"{amount(free)} is free, and a first cycle needs about {amount(self.needed_bytes)}")
-        return f"{amount(free)} free; a first cycle needs about {amount(self.needed_bytes)}"
+            raise PancanError(
+                f"{naturalsize(free)} is free, and a first cycle needs about {naturalsize(self.needed_bytes)}"
+            )
+        return f"{naturalsize(free)} free; a first cycle needs about {naturalsize(self.needed_bytes)}"
 
     def gpu(self) -> str:
         probe = "import tensorflow as tf; print(len(tf.config.list_physical_devices('GPU')))"

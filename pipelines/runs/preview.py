@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from humanize import naturalsize
+
 from pipelines.errors import PancanError
 from pipelines.lake.layout import CATALOG
 from pipelines.runs.cycle import training_dags
@@ -12,7 +14,6 @@ from pipelines.runs.project import Project
 from pipelines.runs.remote import object_key, outputs
 from pipelines.runs.run import Options, Run, read_heads
 from pipelines.runs.stages import Stage
-from pipelines.stage.notes import amount
 
 
 def _sizes(catalog: dict[str, Any]) -> dict[str, int]:
@@ -82,7 +83,7 @@ def preview(project: Project, options: Options) -> dict[str, Any]:
 def as_text(found: dict[str, Any]) -> str:
     lines = ["Dry run: nothing was downloaded, trained or published."]
     for source, one in found["sources"].items():
-        change = f"{one['new_files']:,} new files ({amount(one['new_bytes'])}), {one['gone_files']:,} gone"
+        change = f"{one['new_files']:,} new files ({naturalsize(one['new_bytes'])}), {one['gone_files']:,} gone"
         lines.append(f"{source}: {change if one['changed'] else 'listed as before'}")
     lines.append(f"A cycle may train {', '.join(found['may_train']) or 'nothing'}.")
     return "\n".join(lines + [f"Problem: {problem}" for problem in found["problems"]])

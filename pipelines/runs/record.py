@@ -5,7 +5,7 @@ from typing import Any
 from pipelines.registry.index import now
 from pipelines.runs.graph import INGEST
 from pipelines.runs.run import Run
-from pipelines.stage.notes import amount
+from pipelines.stage.notes import files_and_size
 from pipelines.store import Store, to_json
 
 OUTCOMES = ["unchanged", "published", "data-rejected", "failed"]  # each outweighs those before it
@@ -109,7 +109,7 @@ def as_text(summary: dict[str, Any]) -> str:
     count = summary["downloaded_files"]
     lines = [f"Outcome: {summary['outcome']}"]
     if summary["datasets"]:
-        fetched = f"{count:,} file{'s' * (count > 1)} ({amount(summary['downloaded_bytes'])})" if count else "nothing"
+        fetched = files_and_size(count, summary["downloaded_bytes"]) if count else "nothing"
         lines.append(f"Downloaded {fetched}.")
     lines.append(f"Trained {', '.join(summary['trained']) or 'nothing'}.")
     if not summary["published"] and all(one["outcome"] != "published" for one in summary["datasets"].values()):

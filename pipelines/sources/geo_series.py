@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
+from humanize import naturalsize
 from pydantic import Field, NonNegativeInt
 
 from pipelines.errors import DataRejectedError, InputError, PancanError
@@ -23,7 +24,7 @@ from pipelines.sources.geo.client import GeoClient, record_folder
 from pipelines.sources.geo.discovery import recent_series
 from pipelines.sources.geo.labels import Fields, Series, label_samples, match_columns
 from pipelines.sources.services import base_url
-from pipelines.stage.notes import amount, note, run_as_stage, say, warn
+from pipelines.stage.notes import note, run_as_stage, say, warn
 from pipelines.stage.params import Section, read_params
 from pipelines.stage.scratch import Scratch
 
@@ -44,7 +45,7 @@ def _unless_failing(step: Callable[..., T], accession: str, series: Series, *mor
         return step(accession, series, *more)
     except PancanError as error:
         if series.role == "training":
-            raise
+            raise type(error)(f"{accession}: {error}") from error
         warn(f"{accession} was not updated: {error}", retry=True)
         return None
 
@@ -87,7 +88,7 @@ class _Ingestion:
         self.downloaded: Rows = []
 
     def _download(self, file: dict[str, Any], path: Path) -> Path:
-        say(f"{SOURCE}: downloading {file['id']}, {amount(file['size'])}")
+        say(f"{SOURCE}: downloading {file['id']}, {naturalsize(file['size'])}")
         GeoClient(base_url("geo")).download(file, path)
         self.downloaded.append(file)
         return path
@@ -134,7 +135,7 @@ class _Ingestion:
             with tempfile.TemporaryDirectory() as folder:
                 write_json(index, self._fetch(accession, series, files, Path(folder)))
         except InputError as error:
-            raise DataRejectedError(f"{accession}: {error}") from error
+            raise DataRejectedError(str(error)) from error
         self.shelf.scratch.keep(index)
         return index
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pipelines.lake.catalog import Rows
 from pipelines.sources.http import connections
-from pipelines.stage.notes import Progress, amount, note, say
+from pipelines.stage.notes import Progress, files_and_size, note, say
 from pipelines.stage.threads import CORES
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ def transfer(
     """
     files = [file for batch in batches for file in batch]
     size = sum(file["size"] for file in files)
-    say(f"{what}: downloading {len(files):,} files, {amount(size)}" if files else f"{what}: nothing to download")
+    say(f"{what}: downloading {files_and_size(len(files), size)}" if files else f"{what}: nothing to download")
     progress = Progress(what, len(files))
     pool, link = ThreadPoolExecutor(connections() + CORES), Semaphore(connections())
 

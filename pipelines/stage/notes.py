@@ -12,6 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
+from humanize import naturalsize
+
 from pipelines.errors import PancanError
 from pipelines.store import to_json
 
@@ -43,8 +45,8 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def amount(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
+def files_and_size(count: int, size: float) -> str:
+    return f"{count:,} file{'s' * (count != 1)} ({naturalsize(size)})"
 
 
 class Progress:

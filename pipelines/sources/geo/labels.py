@@ -72,7 +72,7 @@ def match_columns(accession: str, columns: list[str], fields: Fields, template: 
         if len(set(matched.values())) == len(fields):
             return matched
     raise DataRejectedError(
-        f"{accession}: the table's columns (such as {columns[0]!r}) do not name each of its {len(fields)} samples "
+        f"the table's columns (such as {columns[0]!r}) do not name each of its {len(fields)} samples "
         f"(such as {next(iter(fields.values()))}). Set geo_series.accessions.{accession}.column, or `platforms` "
         "to those in the table"
     )
@@ -88,7 +88,7 @@ def label_samples(accession: str, series: Series, fields: Fields) -> dict[str, d
             for gsm in uncovered
         )
         raise DataRejectedError(
-            f"{accession}: no rule in geo_series.accessions.{accession}.rules covers {len(uncovered)} samples, "
+            f"no rule in geo_series.accessions.{accession}.rules covers {len(uncovered)} samples, "
             f"such as {uncovered[0]}: " + "; ".join(values for values, _ in seen.most_common(3))
         )
     labelled = {}
@@ -97,7 +97,7 @@ def label_samples(accession: str, series: Series, fields: Fields) -> dict[str, d
         own = fields[gsm]
         patient = (own | {"accession": gsm}).get((series.patient or "accession").lower())
         if patient is None:
-            raise DataRejectedError(f"{accession}: {gsm} has no field {series.patient!r} to name its patient")
+            raise DataRejectedError(f"{gsm} has no field {series.patient!r} to name its patient")
         age = re.match(r"\d{1,3}(\.\d+)?", own.get("age", own.get("subject age", "")))
         labelled[gsm] = {
             "sample": gsm,
