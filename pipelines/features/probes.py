@@ -21,16 +21,17 @@ def positions_in(wanted: pa.Array, given: pa.Array) -> np.ndarray:
 
 
 @remembering_last
-def _match(wanted: pa.Array, given: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+def _match(wanted: pa.Array, given: pa.Array) -> tuple[np.ndarray | slice, np.ndarray]:
     """Which wanted probes a file has, and where."""
     # EPIC v2 adds a suffix to each id, and measures a few probes twice; the first is used.
     positions = positions_in(wanted, pc.replace_substring_regex(pc.utf8_lower(given), r"_[tb][co]\d+$", ""))
     present = np.flatnonzero(positions >= 0)
-    return present, positions[present]
+    return slice(None) if len(present) == len(wanted) else present, positions[present].astype(np.intp)
 
 
 def quantise(betas: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(betas), MISSING, np.rint(np.clip(betas, 0, 1) * np.float32(STEPS))).astype(np.uint16)
+    steps = np.clip(betas, 0, 1) * np.float32(STEPS)
+    return np.fmin(np.rint(steps, out=steps), MISSING, out=steps).astype(np.uint16)  # fmin turns NaN into MISSING
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class ProbeMatrix:
         values = np.full((count, len(wanted)), MISSING, np.uint16)
         for row, (probes, betas) in enumerate(samples):
             present, positions = _match(wanted, probes)
-            values[row, present] = quantise(betas[positions])
+            values[row, present] = quantise(betas.take(positions))
         return cls(wanted, values)
 
     @classmethod
