@@ -145,7 +145,7 @@ def test_m_values_become_betas(tmp_path):
     [
         ("", "no VCF header, MAF header"),
         (BETAS.encode("utf-16"), "not UTF-8"),
-        (gzip.compress(BETAS.encode())[:-9], "cut short"),
+        (gzip.compress(BETAS.encode(), mtime=0)[:-9], "cut short"),
         (BETAS.replace("s2", "s1"), "'s1' has two columns"),
         (BETAS.replace("108", "029"), "cg00000029 appears more than once"),
         (BETAS.replace("0.75", "high"), "high"),
