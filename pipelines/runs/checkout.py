@@ -1,7 +1,6 @@
 """Restoring a run in a workspace, with read-only access to the store."""
 
 import hashlib
-import io
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -12,7 +11,7 @@ from pipelines.registry.index import Index, parse_reference
 from pipelines.runs.planner import Planner
 from pipelines.runs.project import Project
 from pipelines.runs.record import read_records
-from pipelines.runs.remote import REMOTE, Lock, Remote, outputs
+from pipelines.runs.remote import REMOTE, Lock, Remote, folder_hash, outputs
 from pipelines.runs.stages import Stage, open_dvc, resolve_stages
 
 WRITTEN = ".dvc/tmp/checked-out"
@@ -70,21 +69,40 @@ def _changed_code(stages: dict[str, Stage], lock: Lock) -> list[str]:
     return sorted({path for name in lock for path, md5 in stages[name].code.items() if locked.get((name, path)) != md5})
 
 
+def _settle_folders(lock: Lock, wanted: set[str]) -> list[str]:
+    """The outputs to pull, so that each dependency on a folder of per-project outputs is whole or left out.
+
+    `dvc exp run` creates the parents of missing outputs, and takes an empty folder for a changed one even with
+    --allow-missing. So a folder that is left out is locked as empty.
+    """
+    made, pulled = outputs(lock), set(wanted)
+    for dep in (dep for entry in lock.values() for dep in entry["deps"]):
+        inside = {path for path in made if path.startswith(f"{dep['path']}/")}
+        if inside & wanted:
+            pulled |= inside
+        elif inside:
+            dep.update(md5=folder_hash({}), nfiles=0, size=0)
+    return sorted(pulled)
+
+
+def _write_lock(project: Project, lock: Lock) -> None:
+    writer = YAML(typ="safe")
+    writer.default_flow_style = False
+    writer.dump({"schema": "2.0", "stages": lock}, project.root / "dvc.lock")
+
+
 def _restore(project: Project, found: dict[str, Any], model: str | None, everything: bool, force: bool) -> list[str]:
     stages = resolve_stages(project.root)
     lock = _completed(project, stages, found["lock"])
-    writer = YAML(typ="safe")
-    writer.default_flow_style = False
-    writer.dump({"schema": "2.0", "stages": lock}, text := io.StringIO())
-    (project.root / "dvc.lock").write_text(text.getvalue())
-
     planner = Planner(stages, lock, Remote(project.store))
     evaluations = [
         stage for stage in stages.values() if stage.name in lock and stage.model and model in (None, stage.model)
     ]
     needed = {path for stage in evaluations for path in (*stage.inputs, *stage.outs)}
     # What is already here belongs to another run, and would make DVC see changes.
-    paths = [path for path in outputs(lock) if everything or path in needed or (project.root / path).exists()]
+    wanted = {path for path in outputs(lock) if everything or path in needed or (project.root / path).exists()}
+    paths = _settle_folders(lock, wanted)
+    _write_lock(project, lock)
     _point_dvc_at(project)
     with open_dvc(project.root) as repo:
         if paths:

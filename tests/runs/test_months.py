@@ -201,3 +201,12 @@ def test_a_second_workspace_reproduces_a_version_without_writing_to_the_store(sh
         code.write("# a change\n")
     assert "local code differs" in other("pancan", "checkout", "gdl-mixture@3").stdout
     assert (contents(shell.root / "store"), mirror.requests) == (stored, [])
+
+
+def test_an_experiment_on_cancernet_only_trains_and_evaluates(shell, tmp_path, mirror):
+    other = Shell.create(tmp_path / "other", addresses(mirror) | {"PANCAN_STORE": str(shell.root / "store")})
+    said = other("pancan", "checkout", "cancernet").stdout.splitlines()
+    repro, experiment = (line.partition("#")[0].split()[1:] for line in said[1:])
+    assert not (other.root / "data/probes").exists()
+    assert other.stages_run_by(*experiment) == ["train-cancernet", "evaluate-cancernet"]
+    assert other.stages_run_by(*repro) == []
