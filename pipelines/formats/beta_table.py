@@ -86,7 +86,8 @@ def _assign_columns(header: list[str], first: list[str], probe_column: int, lone
 
 def _header(row: Row, probe_column: int, lone_name: str) -> tuple[list[str], str]:
     """Column titles, and the name for a sample whose column has none."""
-    above = [split for line in row.preamble if any(split := cells(line, row.delimiter))]
+    whole = (line for line in row.preamble if line.count(b'"') % 2 == 0)  # the others are cut by a break in a cell
+    above = [split for line in whole if any(split := cells(line, row.delimiter))]
     width = len(row.cells)
 
     def values(line: list[str]) -> list[str]:

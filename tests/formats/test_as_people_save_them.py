@@ -191,3 +191,11 @@ def test_a_table_of_many_blocks_with_betas_and_signals_mixed_agrees_with_pandas(
     for column, name in enumerate(table.samples):
         expected = frame[name].mask(frame.get(f"{name} Detection Pval", frame[name] * 0) > 0.01)
         np.testing.assert_allclose(table.values(column), expected, atol=1e-6)
+
+
+def test_half_of_a_row_with_a_line_break_in_a_cell_is_no_header(tmp_path):
+    (path := tmp_path / "betas.csv").write_text('id,s1,s2\n"control\nprobe",0.1,0.2\ncg00000029,0.25,0.5\n')
+    assert read_file(path).samples == ["s1", "s2"]
+    path.write_text('id,"first\nsample",s2\ncg00000029,0.25,0.5\n')
+    with pytest.raises(InputError, match="no line of sample names"):
+        read_file(path)
